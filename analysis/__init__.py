@@ -1,0 +1,1 @@
+"""Data frames in; results, figures and reports out."""

@@ -1,0 +1,1 @@
+"""Sound, and models of hearing, on arrays. Knows nothing of studies."""
