@@ -15,7 +15,7 @@ from auditory.errors import EarbenchError
 
 Samples = NDArray[np.float64]
 
-#: Samples stand for pressure: a sine of peak 1 is this loud. A booth's calibration scales them on the way out.
+#: Samples stand for pressure: a sine of peak 1 is this loud. Calibration scales them on the way out.
 FULL_SCALE_DB_SPL = 100.0
 RAMP_S = 0.01
 _BLOCK_S = 0.005
