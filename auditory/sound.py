@@ -135,6 +135,10 @@ class Sound:
         # VHQ computes in double precision, so that a 24-bit file comes out the same on other processors.
         return Sound(soxr.resample(self.samples, self.rate_hz, rate_hz, quality="VHQ"), rate_hz)
 
+    def like(self, other: Sound) -> Sound:
+        """At the other's rate, and cut or padded with silence to its length."""
+        return self.resampled(other.rate_hz).placed(at_s=0, duration_s=other.duration_s)
+
 
 def concatenate(sounds: Sequence[Sound]) -> Sound:
     if len({sound.rate_hz for sound in sounds}) != 1:
