@@ -1,0 +1,36 @@
+"""Numbers and lists as a paper writes them."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+
+def number(value: float, spec: str = ".2f") -> str:
+    """With a true minus sign, never a negative zero, and a dash for what is missing."""
+    if pd.isna(value):
+        return "–"
+    text = format(value, spec).replace("inf", "∞")
+    return text.replace("-", "−") if text.strip("-0.%") else text.lstrip("-")
+
+
+def p_value(p: float) -> str:
+    """As in a table: ".032" or "< .001"."""
+    if p < 0.001:
+        return "< .001"
+    return "> .999" if p > 0.999 else number(p, ".3f").removeprefix("0")
+
+
+def p_clause(p: float) -> str:
+    """As in a sentence: "p = .032" or "p < .001"."""
+    text = p_value(p)
+    return f"p {text}" if text[0] in "<>" else f"p = {text}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object]) -> str:
+    """As in "a, b and c"."""
+    words = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
