@@ -1,0 +1,1 @@
+"""Mixed logistic models, written as lme4 formulas. `fit.glmer` is the way in."""
