@@ -37,6 +37,8 @@ class Cells:
 
 def read_cells(data: bytes, *, header: bool, max_bytes: int) -> Cells:
     data = _unpack(data, max_bytes)
+    if data.startswith(b"```"):  # pasted from a chat or a README
+        data = data.partition(b"\n")[2].rstrip().removesuffix(b"```")
     hint = _SEPARATOR_HINT.match(data)
     data = data[hint.end() :] if hint else data
     try:
