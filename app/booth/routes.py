@@ -1,0 +1,115 @@
+"""The step protocol over HTTP."""
+
+from typing import Annotated, Any
+
+from flask import Blueprint, Response, jsonify, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel, Field, ValidationError
+
+from app.running import playback
+from app.running.delivery import DEFAULT_RATE_HZ, MAX_RATE_HZ, MIN_RATE_HZ, TooLoudError
+from app.running.sitting import Sitting, StaleStepError, UnknownLinkError
+from app.running.steps import Answer
+from app.store import sessions
+from app.store.models import BoothRow
+from auditory.errors import EarbenchError
+
+BOOTH_COOKIE = "earbench_booth"
+MAX_ANSWER_BYTES = 64_000
+_STATUS = {UnknownLinkError: 404, StaleStepError: 409, TooLoudError: 422}
+
+blueprint = Blueprint("booth", __name__)
+
+_Seconds = Annotated[float, Field(ge=-1e7, le=1e7)]
+_Text = Annotated[str, Field(max_length=5000, pattern=r"^[^\x00]*$")]
+
+
+class _AnswerBody(BaseModel):
+    choice: _Text | None
+    text: _Text | None = None
+    rt_s: _Seconds | None = None
+    late_s: _Seconds | None = None
+    interrupted: bool = False
+
+
+def paired_booth() -> BoothRow | None:
+    """A calibration belongs to a device, so it follows the browser's cookie and never the participant's link."""
+    token = request.cookies.get(BOOTH_COOKIE)
+    return sessions.booth_by_token(token) if token else None
+
+
+@blueprint.get("/booth/<token>")
+def page(token: str) -> str:
+    return render_template("booth.html", study=Sitting.open(token, None).study, token=token)
+
+
+@blueprint.get("/api/booth/<token>/step")
+def current_step(token: str) -> Response:
+    """With the step come the pages that a browser which has just loaded may need first."""
+    sitting = Sitting.begin(token, paired_booth())
+    step = _step_json(sitting)
+    block = sitting.course.current_task(sitting.progress)
+    if block and step["choices"] and step.get("sound") != "volume":
+        step["volume"] = _with_audio(sitting, sitting.course.volume_page())
+        if sitting.is_after_long_gap:
+            reminder = [] if step.get("sound") == "example" else [sitting.course.instructions_page(block)]
+            step["reminders"] = [step["volume"], *(_with_audio(sitting, page) for page in reminder)]
+    return jsonify(step)
+
+
+@blueprint.post("/api/booth/<token>/step/<int(max=2000000000):step_id>")
+def answer(token: str, step_id: int) -> Response:
+    request.max_content_length = MAX_ANSWER_BYTES
+    try:
+        body = _AnswerBody.model_validate_json(request.get_data())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise EarbenchError(f"{'.'.join(map(str, fault['loc'])) or 'The answer'}: {fault['msg']}.") from error
+    sitting, outcome = Sitting.answer(token, paired_booth(), step_id, Answer(**vars(body)))
+    return jsonify(_step_json(sitting) | ({"feedback": outcome.feedback} if outcome.feedback else {}))
+
+
+@blueprint.get("/api/booth/<token>/step/<int(max=2000000000):step_id>/audio")
+def trial_audio(token: str, step_id: int) -> Response:
+    return wav_response(playback.trial_wav(Sitting.open(token, paired_booth()), step_id, requested_rate_hz()))
+
+
+@blueprint.get("/api/booth/<token>/sound/<any(volume, example):name>")
+def page_audio(token: str, name: str) -> Response:
+    make = playback.volume_wav if name == "volume" else playback.example_wav
+    return wav_response(make(Sitting.open(token, paired_booth()), requested_rate_hz()))
+
+
+@blueprint.errorhandler(EarbenchError)
+def refuse(error: EarbenchError) -> ResponseReturnValue:
+    status = _STATUS.get(type(error), 400)
+    if request.path.startswith("/api/"):
+        return jsonify(error=str(error)), status
+    return render_template("notice.html", title="Sorry", message=str(error)), status
+
+
+def requested_rate_hz() -> int:
+    rate_hz = request.args.get("rate", 0.0, float) if "rate" in request.args else DEFAULT_RATE_HZ
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise EarbenchError(f"rate must be a number of hertz from {MIN_RATE_HZ} to {MAX_RATE_HZ}.")
+    return round(rate_hz)
+
+
+def wav_response(wav: bytes) -> Response:
+    return Response(wav, mimetype="audio/wav")
+
+
+def _step_json(sitting: Sitting) -> dict[str, Any]:
+    kind, view = sitting.shown()
+    participant = sitting.participant
+    step = {"id": participant.step, "kind": kind, "progress": sitting.course.fraction_done(sitting.progress)}
+    if kind == "trial":
+        step["audio"] = url_for(".trial_audio", token=participant.token, step_id=participant.step)
+    return _with_audio(sitting, view) | step
+
+
+def _with_audio(sitting: Sitting, view: dict[str, Any]) -> dict[str, Any]:
+    view = view | {"lead_in_s": sitting.lead_in_s}
+    if "sound" in view:
+        view["audio"] = url_for(".page_audio", token=sitting.participant.token, name=view["sound"])
+    return view

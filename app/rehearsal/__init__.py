@@ -1,0 +1,1 @@
+"""Simulated listeners take a study. Their data never enter the database."""

@@ -1,0 +1,64 @@
+"""A listener that needs no sound: it is right as often as the paradigm says people are, give or take."""
+
+import math
+
+import numpy as np
+
+from app.running.steps import Answer, DrawnTrial, Step
+from app.studies.conditions import Condition
+from app.studies.plan import seeded
+from auditory.processors import Processor
+
+_LISTENER_SD, _ITEM_SD = 0.5, 0.4  # on the logit scale
+_LAPSE_RATE = 0.005
+
+
+class PsychometricListener:
+    """Each one has its own ability. Items are easier or harder for everyone alike."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.ability = rng.normal(0, _LISTENER_SD)
+
+    def answer(self, step: Step, trial: DrawnTrial) -> Answer:
+        condition = Condition.of_recipe(trial.recipe)
+        choices = step.view["choices"]
+        right = condition.task.right_choices(trial.recipe["drawn"], trial.expected, choices)
+        accuracy = self.accuracy(condition, trial.item, trial.columns)
+        is_right = self.rng.random() < accuracy
+        rt_s = (
+            step.view["answer_from_s"]
+            - step.view["onset_s"]
+            + self.rng.lognormal(-0.5 if is_right else -0.3, 0.25)
+        )
+        if step.view.get("typed"):
+            return Answer(choices[0]["id"], trial.expected if is_right else "", round(rt_s, 3))
+        options = right if is_right else [choice for choice in choices if choice not in right]
+        if len(right) > 1:
+            # A rating scale runs from sure no to sure yes, and right answers tend to be surer.
+            sure = [choice for choice in options if choice in (choices[0], choices[-1])]
+            is_sure = self.rng.random() < (accuracy if is_right else 1 - accuracy)
+            options = [choice for choice in options if (choice in sure) == is_sure]
+        return Answer(options[self.rng.integers(len(options))]["id"], rt_s=round(rt_s, 3))
+
+    def accuracy(self, condition: Condition, item: str, labels: dict) -> float:
+        """Ability, item and processor shift what lies above chance, so a task at chance stays there."""
+        chance = 1 / (condition.task.n_choices or math.inf)
+        typical = condition.task.typical_accuracy(labels)
+        known = (typical - chance) / (1 - chance)
+        if known <= 0:
+            return typical
+        shift = self.ability + _processor_logit(condition.processor)
+        shift += seeded("item", item).normal(0, _ITEM_SD) if item else 0
+        known /= known + (1 - known) * math.exp(-shift)
+        return chance + (1 - chance) * known * (1 - _LAPSE_RATE)
+
+
+def _processor_logit(processor: Processor) -> float:
+    """Rough sizes of our own choosing, so that a rehearsal has something to find and a staircase to track."""
+    settings = processor.model_dump()
+    if "channels" in settings:
+        return -((8 / settings["channels"]) ** 1.5)
+    if "kernels_per_s" in settings:
+        return -200 / settings["kernels_per_s"]
+    return 0.0 if settings["kind"] == "intact" else 0.5

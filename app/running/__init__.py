@@ -1,0 +1,1 @@
+"""Moves a session from one step to the next. People and machines take the same `Course`."""

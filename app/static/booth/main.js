@@ -1,0 +1,115 @@
+// The booth page: asks the server for a step, runs it, sends the answer, and again.
+
+import { Player, sleep } from "./player.js";
+import * as screen from "./screen.js";
+import { Refusal, Server } from "./server.js";
+import { runPage, runTrial } from "./steps.js";
+
+const FEEDBACK_MS = { right: 700, wrong: 1600 };
+const HOLD_POLL_MS = 1500;
+const TOO_LOUD = 422;
+
+const { stepUrl, text } = JSON.parse(document.querySelector("#setup").textContent);
+const volumeSetKey = `earbench-volume:${stepUrl}`;
+const pace = { answeredAt: 0, startedAt: -Infinity };
+let running = new AbortController();
+// The notice to show before the next sound. No sound follows a stop or a fault until the listener asks for it.
+let prompt = "ready";
+
+const notice = (name, choices = []) => ({ title: text[`${name}_title`], body: text[name], choices });
+const startButton = [{ id: "start", label: text.start }];
+
+function halt(reason) {
+  prompt = reason;
+  running.abort();
+  player.silence();
+}
+
+const player = new Player(() => halt("ready"));
+const server = new Server(stepUrl, () => {
+  halt("ready");
+  screen.showPage(notice("offline"), "offline");
+});
+const booth = {
+  player,
+  text,
+  load: async (url) => player.decode(await server.audio(url, player.rateHz)),
+  // A page's sound must not put the offline notice in place of the page, so it is tried only once.
+  loadOnce: async (url) => player.decode(await (await fetch(`${url}?rate=${player.rateHz}`)).arrayBuffer()),
+  newSignal() {
+    running.abort();
+    running = new AbortController();
+    return running.signal;
+  },
+};
+
+document.querySelector("#stop").addEventListener("click", () => halt("stopped"));
+addEventListener("keydown", (event) => event.key === "Escape" && halt("stopped"));
+// A hidden tab shows no cues, and its timers run late.
+document.addEventListener("visibilitychange", () => document.hidden && halt("ready"));
+
+async function takePage(page) {
+  const answer = await runPage(booth, page);
+  if (page.sound === "volume") localStorage.setItem(volumeSetKey, "yes");
+  prompt = null;
+  pace.answeredAt = player.now;
+  return answer;
+}
+
+async function awaitReady() {
+  while (prompt || !player.running) await takePage(notice(prompt ?? "ready", startButton));
+}
+
+async function showFeedback(feedback) {
+  screen.showFeedback(feedback);
+  await sleep(FEEDBACK_MS[feedback.correct ? "right" : "wrong"]);
+  pace.answeredAt = player.now;
+}
+
+/** Returns the answer to send, or null if the server has moved on from this trial. */
+async function takeTrial(trial) {
+  let loading;
+  try {
+    for (;;) {
+      await awaitReady();
+      loading ??= booth.load(trial.audio);
+      const answer = await runTrial(booth, trial, loading, pace);
+      if (answer) return answer;
+      await loading;
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (error.status !== TOO_LOUD) return null;
+    await takePage(notice("refused", startButton));
+    return { choice: null, interrupted: true };
+  }
+}
+
+async function run() {
+  let step = await server.currentStep();
+  screen.showProgress(step.progress);
+  const newDevice = step.volume && !localStorage.getItem(volumeSetKey);
+  for (const page of step.reminders ?? (newDevice ? [step.volume] : [])) await takePage(page);
+
+  while (step.kind !== "done") {
+    let answer = null;
+    if (step.choices.length) {
+      answer = await (step.kind === "trial" ? takeTrial(step) : takePage(step));
+    } else {
+      halt("ready");
+      screen.showPage(step, "paused");
+      await sleep(HOLD_POLL_MS);
+    }
+    step = await (answer ? server.send(step.id, answer) : server.currentStep());
+    screen.showProgress(step.progress);
+    if (step.feedback && !prompt) await showFeedback(step.feedback);
+  }
+  screen.showPage(step, "done");
+}
+
+run().catch((error) => {
+  halt("ready");
+  const gone = error instanceof Refusal;
+  screen.showPage({ ...notice("fault"), ...(gone && { body: error.message }) }, "fault");
+  if (!gone) throw error;
+});
