@@ -18,6 +18,7 @@ _HEADERS = {
 
 
 def create_app() -> Flask:
+    from app import lab
     from app.booth import routes as booth
 
     app = _with_database()
@@ -25,6 +26,7 @@ def create_app() -> Flask:
         app.secret_key = secret_key()
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.register_blueprint(booth.blueprint)
+    lab.install(app)
     app.after_request(_add_headers)
     return app
 

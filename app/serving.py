@@ -18,10 +18,13 @@ _OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-def booth_link(token: str, url: str | None = None) -> str:
+def server_url() -> str:
     remembered = data_folder() / "server-url"
-    url = url or (remembered.read_text() if remembered.exists() else _DEFAULT_URL)
-    return f"{url.rstrip('/')}/booth/{token}"
+    return remembered.read_text() if remembered.exists() else _DEFAULT_URL
+
+
+def booth_link(token: str, url: str | None = None) -> str:
+    return f"{(url or server_url()).rstrip('/')}/booth/{token}"
 
 
 def serve(host: str, port: int) -> None:
@@ -62,15 +65,18 @@ def _load(host: str, port: int) -> Flask:
 
 
 def _announce(app: Flask, host: str, port: int) -> None:
+    from app.lab import entry_path
     from app.running.catalogue import enrol, find_or_add
     from app.store.studies import first_unstarted
 
     with app.app_context():
         tour = find_or_add("tour")
         token = (first_unstarted(tour.id) or enrol(tour, [None])[0]).token
+        console = entry_path()
     while not _is_listening(_OWN_ADDRESS.get(host, host), port):
         time.sleep(0.02)
     print(f"Earbench is running, with its data in {data_folder()}. Ctrl+C stops it.")
+    print(f"Open the console: {server_url()}{console}")
     print(f"Take the tour: {booth_link(token)}", flush=True)
 
 
