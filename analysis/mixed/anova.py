@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from analysis.mixed.ceiling import find_unbounded, split_space
+from analysis.mixed.ceiling import find_unbounded
 from analysis.mixed.engine import Engine, Estimates
 from analysis.mixed.formula import Term, read_formula, term_name
+from analysis.mixed.linear import split_space
 from analysis.mixed.model import Model
 from auditory.errors import EarbenchError
 

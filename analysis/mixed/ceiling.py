@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from analysis.mixed.linear import split_space, undetermined
 from analysis.mixed.link import SCORE, WEIGHT, Link
 
 
@@ -37,15 +38,7 @@ def find_unbounded(x: np.ndarray, counts: np.ndarray) -> np.ndarray:
         margin += move
     unbounded[pure] = sides[pure] * ((margin > 10) & (np.abs(move) > 0.01))
     # A cell that the bounded ones determine is merely extreme.
-    escape = np.linalg.norm(x @ split_space(x[unbounded == 0])[1], axis=1) > 1e-7
-    return unbounded * escape
-
-
-def split_space(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal bases for the coefficients that these rows determine, and for those that they don't."""
-    _, sizes, directions = np.linalg.svd(np.linalg.qr(x, mode="r"))
-    rank = np.count_nonzero(sizes > 1e-8 * sizes.max(initial=1))
-    return directions[:rank].T, directions[rank:].T
+    return unbounded * undetermined(x, unbounded != 0)
 
 
 def weak_prior(x: np.ndarray, sizes: np.ndarray, unbounded: np.ndarray) -> np.ndarray:

@@ -47,7 +47,8 @@ class Coding:
     def matrix(self, terms: Terms, columns: Columns, n_rows: int) -> Matrix:
         values = {variable: self._values(variable, columns) for variable in terms.variables}
         parts = [np.ones((n_rows, int(terms.intercept)))]
-        names, owners = [INTERCEPT] * terms.intercept, [()] * terms.intercept
+        names = [INTERCEPT] * terms.intercept
+        owners: list[Term] = [()] * terms.intercept
         for term, in_full in zip(terms.terms, self._needs_every_level(terms), strict=True):
             suffixes = [self._suffixes(variable, values[variable], variable in in_full) for variable in term]
             width = len(names) + math.prod(map(len, suffixes))
@@ -89,7 +90,8 @@ class Coding:
 
     def _needs_every_level(self, terms: Terms) -> list[set[Node]]:
         """R's rule: a factor takes contrasts only if the term without it is covered by an earlier one."""
-        spans_constant, earlier, needs = terms.intercept, [], []
+        spans_constant, needs = terms.intercept, []
+        earlier: list[set[Node]] = []
         for term in terms.terms:
             factors = [variable for variable in term if variable in self.levels]
             in_full = {f for f in factors if len(term) > 1 and not any(set(term) - {f} <= e for e in earlier)}
@@ -113,19 +115,3 @@ class Coding:
         if in_full:
             return identity
         return identity[:, 1:] if self.contrasts == "treatment" else identity[:, :-1] - identity[:, -1:]
-
-
-def independent_columns(matrix: np.ndarray) -> list[int]:
-    """The columns that earlier ones don't determine, which are those that lme4 keeps."""
-    triangle = np.linalg.qr(matrix, mode="r")
-    lengths = np.linalg.norm(triangle, axis=0)
-    if len(triangle) == len(lengths) and (np.abs(triangle.diagonal()) > 1e-7 * lengths).all():
-        return list(range(len(lengths)))
-    basis, kept = np.zeros((len(triangle),) * 2), []
-    for index, column in enumerate(triangle.T):
-        for _ in range(2):
-            column = column - (basis @ column) @ basis
-        if (length := np.linalg.norm(column)) > 1e-7 * lengths[index]:
-            basis[len(kept)] = column / length
-            kept.append(index)
-    return kept

@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from analysis.mixed.ceiling import find_unbounded, split_space, starting_values, weak_prior
+from analysis.mixed.ceiling import find_unbounded, starting_values, weak_prior
 from analysis.mixed.formula import Terms
 from analysis.mixed.laplace import Laplace
+from analysis.mixed.linear import split_space, undetermined
 from analysis.mixed.model import Model
 from analysis.mixed.optimise import Summit, climb, climb_and_measure
 from analysis.parallel import thread_pools
@@ -107,9 +108,10 @@ class Earbench:
         information, directions = np.linalg.eigh(surface.fixed_information())
         variances = (surface.x @ directions) ** 2 @ (1 / np.maximum(information, 1e-12))
         lost = (self._top.eta < 0) & (variances > (30 * self.model.link.logit_units) ** 2)
-        return lost & (np.linalg.norm(surface.x @ split_space(surface.x[~lost])[1], axis=1) > 1e-7)
+        return undetermined(surface.x, lost)
 
-    def estimates(self) -> Estimates:
+    def estimates(self, *, measured: bool = True) -> Estimates:
+        """Without `measured`, the Hessian is skipped and `vcov` is zero."""
         [top] = self.maxima([self.model.terms])
         assert self._top is not None
         model, layout, x = self.model, self.model.layout, self.model.fixed.orthonormal
@@ -123,7 +125,10 @@ class Earbench:
                 surface = Laplace(self.data, x, model.offset)
                 surface.modes, shares = self._top.modes, model.cell_sizes / model.cell_sizes.sum()
                 start = np.concatenate([((self._top.eta - model.offset) * shares) @ x, self._top.theta])
-            summit, vcov = climb_and_measure(surface, start)
+            if measured:
+                summit, vcov = climb_and_measure(surface, start)
+            else:
+                summit, vcov = climb(surface, start), np.zeros_like(model.fixed.scale)
         if not restrained:
             self._maxima[model.terms] = Maximum(summit.value, summit.converged)
         beta, theta = np.split(summit.parameters, [surface.n_fixed])

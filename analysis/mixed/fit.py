@@ -1,6 +1,6 @@
 """`glmer`, and the fit that it returns."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from analysis.mixed import anova, notes, predict
+from analysis.mixed import anova, notes, predict, summary
+from analysis.mixed.bootstrap import Bootstrap, Progress, bootstrap
 from analysis.mixed.engine import Earbench, Engine, Estimates
-from analysis.mixed.link import Link
+from analysis.mixed.link import Link, log_orderings
+from analysis.mixed.lme4 import Lme4
 from analysis.mixed.means import Grid, Names, Settings, critical_z
 from analysis.mixed.model import Model
 from auditory.errors import EarbenchError
 
-ENGINES = ("earbench", "lme4")
+ENGINES: dict[str, Callable[[Model, np.ndarray], Engine]] = {"earbench": Earbench, "lme4": Lme4}
 
 
 def glmer(
@@ -57,7 +59,7 @@ class Fit:
         )
         self.n_used, self.groups, self.left_out = model.n_used, model.groups, model.trials.left_out
         self._counts = counts
-        self._engine: Engine = Earbench(model, counts)
+        self._engine = ENGINES[engine](model, counts)
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -66,9 +68,7 @@ class Fit:
     @property
     def loglik(self) -> float:
         """The maximum log-likelihood, of the table's rows as they stand."""
-        counts = self._counts[:, self._counts.all(axis=0)]
-        orders = special.gammaln(counts.sum(axis=0) + 1).sum() - special.gammaln(counts + 1).sum()
-        return float(self._engine.maxima([self.model.terms])[0].loglik + orders)
+        return float(self._engine.maxima([self.model.terms])[0].loglik + log_orderings(self._counts))
 
     @property
     def n_parameters(self) -> int:
@@ -219,3 +219,32 @@ class Fit:
                 f"A refit needs the number of successes in each of the {self.n_used:,} used rows."
             )
         return Fit(self.model, np.array([successes, sizes - successes]), self.engine)
+
+    def bootstrap(
+        self,
+        n_draws: int,
+        rng: np.random.Generator,
+        *,
+        scheduler: str | None = None,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> Bootstrap:
+        """A parametric bootstrap by Earbench's engine, on all cores or on the Dask cluster at `scheduler`."""
+        return bootstrap(
+            self.model, self.estimates, n_draws, rng, scheduler=scheduler, workers=workers, progress=progress
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fit as plain data, ready for JSON."""
+        names = "formula engine link guess loglik aic bic n_used left_out groups converged singular at_ceiling notes"
+        tables = {"fixed": summary.records(self.fixed.reset_index()), "random": summary.records(self.random)}
+        return {name: getattr(self, name) for name in names.split()} | tables
+
+    def summary(self) -> "summary.Summary":
+        return summary.Summary.of(summary.fit_blocks(self) + summary.note_blocks(self.notes))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()

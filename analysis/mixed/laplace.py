@@ -148,12 +148,13 @@ class Laplace:
         information = np.zeros((self.n_fixed + len(layout.free[0]),) * 2)
         information[: self.n_fixed, : self.n_fixed] = self.fixed_information()
         for span, effects in zip(layout.spans, layout.effects, strict=True):
+            size = span.stop - span.start
             # Fisher's information for θ, if each level stood alone.
-            learnt = np.eye(effects.shape[1]) - self.conditional_covariances(effects)
+            learnt = np.eye(size) - self.conditional_covariances(effects)
             inverse_root = np.linalg.pinv(self._root[span, span])
             half = inverse_root.T @ learnt
             precision = half @ inverse_root
-            row, column = np.tril_indices(effects.shape[1])
+            row, column = np.tril_indices(size)
             block = np.tensordot(precision, learnt, (0, 0))[row[:, None], row, column[:, None], column]
             block += np.tensordot(half, half, (0, 0))[row[:, None], column, row, column[:, None]]
             # That vanishes at a boundary, where the curvature is of about this size instead.
@@ -165,7 +166,7 @@ class Laplace:
     def conditional_covariances(self, effects: np.ndarray) -> np.ndarray:
         """For each row of `effects`, their covariance given the data."""
         row, column = np.triu_indices(effects.shape[1])
-        covariances = np.empty((*effects.shape, effects.shape[1]))
+        covariances = np.empty((len(effects), effects.shape[1], effects.shape[1]))
         covariances[:, row, column] = self.factor.inverse[self.layout.locate(effects)]
         covariances[:, column, row] = covariances[:, row, column]
         return covariances

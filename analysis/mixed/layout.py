@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.mixed.cholesky import find_pattern, locate_pairs
+from analysis.mixed.linear import orthonormaliser
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,6 @@ class Layout:
         root = np.zeros((self.z.shape[1],) * 2)
         root[self.free] = theta
         return root
-
-
-def orthonormaliser(matrix: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """The triangular T for which the columns of `matrix @ T` are orthogonal, with mean squares of 1."""
-    triangle = np.linalg.qr(matrix * np.sqrt(trials / trials.sum())[:, None], mode="r")
-    return np.linalg.inv(triangle * np.sign(triangle.diagonal())[:, None])
 
 
 def _elimination_order(blocks: Sequence[Block]) -> list[list[int]]:

@@ -46,6 +46,12 @@ class Link:
         return _differentiate(eta, counts, self.name == "probit", float(self.guess), out)
 
 
+def log_orderings(counts: np.ndarray) -> float:
+    """The binomial coefficients' part of the log-likelihood."""
+    mixed = counts[:, counts.all(axis=0)]
+    return special.gammaln(mixed.sum(axis=0) + 1).sum() - special.gammaln(mixed + 1).sum()
+
+
 @kernel
 def _differentiate(eta: np.ndarray, counts: np.ndarray, probit: bool, guess: float, out: np.ndarray) -> float:
     loglik, product = 0.0, 1.0

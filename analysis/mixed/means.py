@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from analysis.mixed.ceiling import split_space
 from analysis.mixed.engine import Estimates
+from analysis.mixed.linear import split_space
 from analysis.mixed.model import Model
 from analysis.mixed.variables import Values, is_factor, label, read_column, take
 from auditory.errors import EarbenchError

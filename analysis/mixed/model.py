@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.mixed.coding import MAX_ENTRIES, Coding, Matrix, independent_columns
+from analysis.mixed.coding import MAX_ENTRIES, Coding, Matrix
 from analysis.mixed.formula import RandomTerm, Term, Terms, read_formula, term_name
 from analysis.mixed.laplace import Data
-from analysis.mixed.layout import Block, Layout, orthonormaliser
+from analysis.mixed.layout import Block, Layout
+from analysis.mixed.linear import independent_columns, orthonormaliser
 from analysis.mixed.link import Link
 from analysis.mixed.trials import select_trials
 from analysis.mixed.variables import Columns, as_factor, distinct_rows, take
@@ -46,7 +47,7 @@ class Model:
     def __init__(
         self, formula: str, frame: pd.DataFrame, *, link: Link, contrasts: str, include: Collection[str]
     ) -> None:
-        self.formula, self.link, self.include = read_formula(formula), link, tuple(include)
+        self.formula, self.link = read_formula(formula), link
         self.trials = select_trials(self.formula, frame, include)
         self.notes = list(self.trials.notes)
         self.n_used = len(self.trials.index)
@@ -80,12 +81,15 @@ class Model:
         self._sorted_cells = self.cells[self.layout.order].astype(np.uint32)
 
     def data(self, counts: np.ndarray) -> Data:
-        """Successes and failures for each used row, merged and put in the layout's order."""
-        merged = np.array([np.bincount(self.merged_rows, side)[self.layout.order] for side in counts])
+        merged = self.merged_counts(counts).take(self.layout.order, axis=1)
         return Data(self.layout, self.link, self._sorted_cells, merged)
 
+    def merged_counts(self, counts: np.ndarray) -> np.ndarray:
+        """Successes and failures for each merged row, from those for each used row."""
+        return np.array([np.bincount(self.merged_rows, side) for side in counts])
+
     def cell_counts(self, counts: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(self.cells, np.bincount(self.merged_rows, side)) for side in counts])
+        return np.array([np.bincount(self.cells, side) for side in self.merged_counts(counts)])
 
     def fixed_part(self, terms: Terms) -> FixedPart:
         if terms in self._fixed_parts:

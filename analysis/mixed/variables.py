@@ -1,19 +1,20 @@
 """The values of a formula's variables: floats, or categories with R's order of levels."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis.mixed.linear import orthonormaliser
 from analysis.mixed.syntax import COMPARISONS, Node
 from auditory.errors import EarbenchError
 
 MAX_DEGREE = 10
 
 Values = Any  # an array of floats, with a column for each power after poly(), or a pd.Categorical
-Columns = Mapping[str, Values]
+Columns = dict[str, Values]
 
 _FLAGS = ["FALSE", "TRUE"]
 _OPERATORS: dict[str, Callable[..., Any]] = {
@@ -165,8 +166,7 @@ class Evaluator:
             if len(np.unique(seen)) <= degree:
                 raise EarbenchError(f"{node.source} needs at least {degree + 1} different values.")
             powers = np.vander((seen - seen.mean()) / seen.std(), degree + 1, increasing=True)
-            triangle = np.linalg.qr(powers, mode="r")
-            mix = np.linalg.inv(triangle * np.sign(triangle.diagonal())[:, None])
+            mix = orthonormaliser(powers, np.ones(len(seen))) / np.sqrt(len(seen))
             self._learnt[node] = seen.mean(), seen.std(), mix[:, 1:]
         centre, spread, mix = self._learnt[node]
         return np.vander((x - centre) / spread, degree + 1, increasing=True) @ mix
