@@ -1,6 +1,8 @@
 """Sounds from and to files."""
 
 import io
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +11,63 @@ import soundfile
 from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
+_SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw", ".mat"}
+# libsndfile reads the first row under other names. The second it cannot read, and users should be told so.
+_SUFFIXES |= {".aif", ".aifc", ".oga", ".opus", ".sph", ".wave"}
+_SUFFIXES |= {".aac", ".m4a", ".webm", ".wma"}
+# libsndfile reads what is left of a truncated file, and tells only its log.
+_SHORTFALL = re.compile(
+    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
+)
+# A program that writes to a pipe cannot know the length, and puts a huge one in the header.
+_UNKNOWN_BYTES = 0x7F000000
+
 
 def read_mono(path: Path | str) -> Sound:
     """Read any format that libsndfile knows, at its own rate, with its channels averaged."""
     name = Path(path).name
+    if not Path(path).is_file():
+        raise EarbenchError(f"There is no file {path}.")
     try:
         with soundfile.SoundFile(path) as file:
-            samples, rate_hz, log = file.read(always_2d=True).mean(axis=1), file.samplerate, file.extra_info
-    except soundfile.LibsndfileError as error:
-        raise EarbenchError(f"{name} cannot be read as sound: {error.error_string}") from error
-    # libsndfile reads what is left of a truncated WAV or AIFF, and tells only its log.
-    if any(line.strip().startswith(("data", "SSND")) and "should be" in line for line in log.splitlines()):
+            channels, rate_hz = file.read(always_2d=True), file.samplerate
+            cut_short = _cut_short(file, len(channels))
+    except (soundfile.LibsndfileError, TypeError) as error:  # a TypeError is for raw samples with no header
+        raise EarbenchError(
+            f"{name} cannot be read as sound. It is damaged, or not WAV, FLAC, AIFF, Ogg or MP3."
+        ) from error
+    if cut_short:
         raise EarbenchError(f"{name} is cut short: it holds less sound than its header says.")
-    if not np.isfinite(samples).all():
+    if not np.isfinite(channels).all():
         raise EarbenchError(f"{name} holds samples that are not numbers.")
-    if not samples.any():
+    if not channels.any():
         raise EarbenchError(f"{name} is silent.")
+    samples = channels.mean(axis=1)
+    if np.abs(samples).max() < 0.01 * np.abs(channels).max():
+        raise EarbenchError(f"The channels of {name} cancel each other. Save one of them alone.")
     return Sound(samples, rate_hz)
+
+
+def _cut_short(file: soundfile.SoundFile, frames_read: int) -> bool:
+    sizes = _SHORTFALL.findall(file.extra_info)
+    return (
+        any(int(found) < int(stated) < _UNKNOWN_BYTES for stated, found in sizes)
+        or "File ended unexpectedly" in file.extra_info
+        or frames_read < 0.9 * file.frames  # an MP3's length may be an estimate
+    )
+
+
+def sound_files(paths: Iterable[Path]) -> list[Path]:
+    """The files named, and the sound files in the folders named, at any depth. Each comes once."""
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+        elif found := sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in _SUFFIXES):
+            files += found
+        else:
+            raise EarbenchError(f"The folder {path} holds no sound files.")
+    return list(dict.fromkeys(files))
 
 
 def wav_bytes(sound: Sound) -> bytes:

@@ -4,6 +4,7 @@ Spectrograms have shape (bands, windows) and hold each cell's level in dB SPL.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -32,6 +33,11 @@ _FLOOR_DB_SPL = -100.0
 _PROBE_ATTEMPTS = 50
 _PROBE_RANGE_DB = 40.0
 _PROBE_DIFFERENCE_DB = 7.0
+
+_FITTED_WINDOW_LAGS = 36  # to 350 ms, as in the thesis
+_FITTED_BAND_LAGS = 20
+_FITTED_RANGE_DB = 90.0
+_LEAST_FITTED_WINDOWS = 100
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,42 @@ class NovelSounds:
             if difference_db > best_difference_db:
                 best, best_difference_db = probe, difference_db
         return best
+
+
+def fit_decays(sounds: Iterable[Sound]) -> tuple[float, float]:
+    """The (band_decay, window_decay) whose exponentials best fit these recordings' spectrograms.
+
+    Cells are correlated across all recordings, each at one level and without the silence at its ends.
+    """
+    by_band, by_window = np.zeros((BANDS, BANDS)), np.zeros((_FITTED_WINDOW_LAGS, BANDS))
+    pairs = np.zeros(_FITTED_WINDOW_LAGS)
+    spectrograms = [_levelled_spectrogram(sound) for sound in sounds]
+    if sum(max(cells.shape[1] - _FITTED_WINDOW_LAGS, 0) for cells in spectrograms) < _LEAST_FITTED_WINDOWS:
+        raise EarbenchError("The fit needs a few seconds of sound, in recordings longer than 0.35 s.")
+    mean = np.hstack(spectrograms).mean(axis=1, keepdims=True)
+    for cells in spectrograms:
+        cells -= mean
+        by_band += cells @ cells.T
+        for lag in range(min(_FITTED_WINDOW_LAGS, cells.shape[1])):
+            by_window[lag] += np.einsum("ij,ij->i", cells[:, lag:], cells[:, : cells.shape[1] - lag])
+            pairs[lag] += cells.shape[1] - lag
+    by_band /= np.sqrt(np.outer(np.diag(by_band), np.diag(by_band)))
+    by_window /= pairs[:, None]
+    across_bands = np.array([np.diag(by_band, lag).mean() for lag in range(_FITTED_BAND_LAGS)])
+    return _best_decay(across_bands), _best_decay((by_window / by_window[0]).mean(axis=1))
+
+
+def _levelled_spectrogram(sound: Sound) -> Samples:
+    cells = NovelSounds().analyse(sound.cut(*sound.active_span_s).at_level(60))
+    # Digital silence in a pause would otherwise outweigh all the sound.
+    return np.maximum(cells, cells.max() - _FITTED_RANGE_DB)
+
+
+def _best_decay(correlations: Samples) -> float:
+    """Least squares, on a grid finer than any fit is precise."""
+    decays = np.geomspace(0.001, 5, 4000)
+    errors = np.square(np.exp(-np.outer(decays, np.arange(len(correlations)))) - correlations).sum(axis=1)
+    return float(decays[errors.argmin()])
 
 
 def _hops(duration_s: float) -> int:

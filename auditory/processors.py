@@ -81,4 +81,23 @@ class BinaryMask(_Processor):
         return masked(mixture, lambda times_s, frequencies_hz: kept, hop_ms=_MASK_HOP_MS)
 
 
-Processor = Annotated[Intact | Vocoder | BinaryMask, Field(discriminator="kind")]
+class KernelCoder(_Processor):
+    """The mixture made again from a few auditory kernels, chosen by matching pursuit."""
+
+    kind: Literal["kernels"] = "kernels"
+    kernels_per_s: float = Field(default=200.0, ge=1, le=4000, description="Atoms for each second of sound.")
+    dictionary: str = Field(
+        default="learned",
+        min_length=1,
+        description="`learned`, `gammatone`, or the path of a file from `earbench kernels learn`.",
+    )
+
+    def _process(self, mixture: Sound, target: Sound, masker: Sound) -> Sound:
+        # numba is slow to import, and most studies never need it.
+        from auditory.kernels.coding import sparsened
+        from auditory.kernels.dictionary import load_dictionary
+
+        return sparsened(mixture, load_dictionary(self.dictionary), kernels_per_s=self.kernels_per_s)
+
+
+Processor = Annotated[Intact | Vocoder | BinaryMask | KernelCoder, Field(discriminator="kind")]

@@ -24,7 +24,7 @@ _FAST_S = 0.125
 
 
 def power_to_db_spl(mean_square: float) -> float:
-    return FULL_SCALE_DB_SPL + 10 * math.log10(2 * mean_square) if mean_square > 0 else -math.inf
+    return -math.inf if mean_square == 0 else FULL_SCALE_DB_SPL + 10 * math.log10(2 * mean_square)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Sound:
     def active_span_s(self) -> tuple[float, float]:
         """From the first to the last 5 ms that come within 30 dB of the strongest."""
         power, block_s = self._block_power()
-        active = np.flatnonzero(power >= power.max() * 10 ** (-_ACTIVE_RANGE_DB / 10))
+        active = np.flatnonzero(~(power < power.max() * 10 ** (-_ACTIVE_RANGE_DB / 10)))
         return float(active[0] * block_s), min(float((active[-1] + 1) * block_s), self.duration_s)
 
     @property
@@ -87,7 +87,8 @@ class Sound:
 
     def _block_power(self) -> tuple[Samples, float]:
         size = round(_BLOCK_S * self.rate_hz)
-        energy = np.add.reduceat(np.square(self.samples), np.arange(0, len(self), size))
+        squares = np.square(self.samples) if len(self) else np.zeros(1)
+        energy = np.add.reduceat(squares, np.arange(0, len(squares), size))
         return energy.reshape(len(energy), -1).max(axis=1) / size, size / self.rate_hz
 
     def gain(self, gain_db: float) -> Sound:
@@ -101,8 +102,10 @@ class Sound:
 
     @staticmethod
     def _audible(level_db_spl: float) -> float:
-        if not math.isfinite(level_db_spl):
+        if level_db_spl == -math.inf:
             raise EarbenchError("A silent sound cannot be brought to a level.")
+        if not math.isfinite(level_db_spl):
+            raise EarbenchError("A sound holds samples that are not numbers.")
         return level_db_spl
 
     def shaped(self, envelope: Samples) -> Sound:
@@ -119,14 +122,17 @@ class Sound:
         return Sound(samples, self.rate_hz)
 
     def cut(self, start_s: float, stop_s: float) -> Sound:
-        return Sound(self.samples[round(start_s * self.rate_hz) : round(stop_s * self.rate_hz)], self.rate_hz)
+        """What there is of this sound between two times."""
+        start, stop = (max(round(time_s * self.rate_hz), 0) for time_s in (start_s, stop_s))
+        return Sound(self.samples[start:stop], self.rate_hz)
 
     def placed(self, *, at_s: float, duration_s: float) -> Sound:
-        """This sound starting `at_s` into a silence that lasts `duration_s`."""
+        """This sound starting `at_s` into a silence that lasts `duration_s`. What lies outside is lost."""
         start = round(at_s * self.rate_hz)
         samples = np.zeros((round(duration_s * self.rate_hz), *self.samples.shape[1:]))
-        kept = self.samples[: len(samples) - start]
-        samples[start : start + len(kept)] = kept
+        room = samples[max(start, 0) :]
+        kept = self.samples[max(-start, 0) :][: len(room)]
+        room[: len(kept)] = kept
         return Sound(samples, self.rate_hz)
 
     def resampled(self, rate_hz: int) -> Sound:

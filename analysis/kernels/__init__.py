@@ -1,0 +1,1 @@
+"""Karslioglu's study of auditory kernels on speech in noise, and its report."""
