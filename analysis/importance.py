@@ -114,11 +114,11 @@ def importance_maps(
     if nuisance.df < MIN_EACH:
         return {}
     shape = (len(frequencies_hz), len(times_s))
-    cells = nuisance.remove(audibility(centres, times_s, frequencies_hz).reshape(len(centres), -1))
+    heard = audibility(centres, times_s, frequencies_hz)
+    coarse = heard[:, 1::_PREDICTION_STRIDE, 1::_PREDICTION_STRIDE].reshape(len(heard), -1)
+    predictions = _held_out_predictions(coarse, outcomes.to_numpy(), nuisance.powers, rng)
+    cells = _to_unit_length(nuisance.remove(heard.reshape(len(heard), -1)))
     answers = nuisance.remove(outcomes.to_numpy(dtype=np.float32, copy=True))
-    coarse = cells.reshape(-1, *shape)[:, 1::_PREDICTION_STRIDE, 1::_PREDICTION_STRIDE]
-    predictions = _held_out_predictions(coarse.reshape(len(cells), -1), outcomes.to_numpy(), rng)
-    _to_unit_length(cells)
 
     maps = {}
     for (name, outcome), answer, predicted in zip(outcomes.items(), answers.T, predictions.T, strict=True):
@@ -187,8 +187,8 @@ class _Nuisance:
     def __init__(self, listeners: NDArray[np.intp], counts: NDArray[np.intp]) -> None:
         self.rows = np.split(np.argsort(listeners, kind="stable"), np.bincount(listeners).cumsum()[:-1])
         root = np.sqrt(counts) - np.sqrt(counts).mean()
-        powers = self._centre((root[:, None] / max(root.std(), 1e-3)) ** np.arange(1, 4))
-        directions, strengths, _ = linalg.svd(powers, full_matrices=False)
+        self.powers = (root[:, None] / max(root.std(), 1e-3)) ** np.arange(4)
+        directions, strengths, _ = linalg.svd(self._centre(self.powers.copy()), full_matrices=False)
         self.basis = directions[:, strengths > 1e-6].astype(np.float32)
         self.df = len(counts) - len(self.rows) - self.basis.shape[1] - 1
 
@@ -226,22 +226,29 @@ def _largest_by_chance(
     return np.sort(np.concatenate(largest))
 
 
-def _held_out_predictions(cells: Floats, outcomes: Floats, rng: np.random.Generator) -> Floats:
-    """Principal components and a linear discriminant, both fitted without the fold that they predict."""
+def _held_out_predictions(
+    cells: Floats, outcomes: Floats, powers: Floats, rng: np.random.Generator
+) -> Floats:
+    """Positive where a right answer is predicted.
+
+    The count's effect, the principal components and a linear discriminant are all fitted without the
+    fold that they predict.
+    """
     predictions = np.zeros(outcomes.shape)
     folds = rng.permutation(len(cells)) % N_FOLDS
     for fold in range(N_FOLDS):
-        held_out = folds == fold
-        mean, answers = cells[~held_out].mean(axis=0), outcomes[~held_out]
-        training = cells[~held_out] - mean
-        axes = _principal_axes(training)
-        scores = training @ axes
-        # The components are uncorrelated, so least squares fits each on its own.
-        weights = scores.T @ (answers - answers.mean(axis=0)) / np.square(scores).sum(axis=0)[:, None]
-        midway = (np.square(scores @ weights).mean(axis=0) * (0.5 - answers.mean(axis=0))) / np.maximum(
-            answers.var(axis=0), 1e-9
-        )
-        predictions[held_out] = (cells[held_out] - mean) @ axes @ weights - midway
+        training = folds != fold
+        by_count = linalg.pinv(powers[training], atol=1e-6).astype(np.float32) @ cells[training]
+        rest = cells - powers.astype(np.float32) @ by_count
+        scores = rest @ _principal_axes(rest[training])
+        known, answers = scores[training], outcomes[training]
+        # The components are centred and uncorrelated, so least squares fits each on its own.
+        fitted = scores @ (known.T @ answers / np.square(known).sum(axis=0)[:, None])
+        means = [
+            (fitted[training] * side).sum(axis=0) / side.sum(axis=0).clip(1)
+            for side in (answers, 1 - answers)
+        ]
+        predictions[~training] = fitted[~training] - sum(means) / 2
     return predictions
 
 

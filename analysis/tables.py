@@ -101,8 +101,7 @@ def _without_totals(columns: list[Column]) -> list[Column]:
 
 
 def _typed(columns: list[Column], as_text: set[str], separator: str, quotes_text: bool) -> pd.DataFrame:
-    if separator != ",":
-        columns = [c if loose(c.name) in as_text else c.with_decimal_points() for c in columns]
+    columns = [c if loose(c.name) in as_text else c.with_decimal_points(separator) for c in columns]
     _refuse_units_row(columns)
     # Where numbers are missing as NA and no cell is empty, NA is the file's mark for missing text too.
     marks_na = any(

@@ -20,6 +20,7 @@ from auditory.errors import EarbenchError
 MAX_BYTES = 2 * 1024**3
 MAX_COLUMNS = 16_384
 _SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"  # for a list in one column, whose commas are part of its text
 _SAMPLE_ROWS = 60
 _SAMPLE_BYTES = 100_000
 _SEPARATOR_HINT = re.compile(rb'(?:\xef\xbb\xbf)?"?sep=([\t;,|])"?[\t;,|]*(?:\r\n?|\n)')
@@ -67,8 +68,13 @@ def read_cells(data: bytes, *, header: bool, max_bytes: int) -> Cells:
         raise EarbenchError('it is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from error
     except (pd.errors.ParserError, csv.Error) as error:
         raise EarbenchError(_explain(str(error))) from error
-    names = [*rows[top], *[""] * (width - len(rows[top]))] if header else [str(n + 1) for n in range(width)]
-    return Cells(names, grid.iloc[top + 1 :], separator, start.startswith('"') and b'"NA"' not in data)
+    names = rows[top] if header else [str(place + 1) for place in range(width)]
+    body = grid.iloc[top + 1 :]
+    if len(names) < width and (overlong := (body.iloc[:, len(names) :] != "").any(axis=1)).any():
+        raise EarbenchError(
+            f"row {overlong.idxmax() + 1} has more cells than the {len(names)} that have names."
+        )
+    return Cells(names, body, separator, start.startswith('"') and b'"NA"' not in data)
 
 
 def _explain(complaint: str) -> str:
@@ -133,12 +139,14 @@ def _find_separator(text: str) -> str:
     """The one that cuts most rows into the same number of cells; of equals, the least likely in text."""
 
     def regularity(separator: str) -> float:
-        widths = [len(row) for row in _first_rows(text, separator) if _filled(row)]
-        width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
+        widths = [len(row) for row in _first_rows(text, separator) if _filled(row)] or [1]
+        width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1])
+        if width == 1 and min(widths[-2:]) > 1:  # a short table under a long title
+            return 0.01
         return round(count / len(widths), 1) if width > 1 else 0
 
     best = max(_SEPARATORS, key=regularity)
-    return best if regularity(best) else ","
+    return best if regularity(best) else _NO_SEPARATOR
 
 
 def _find_header(rows: list[list[str]]) -> int:

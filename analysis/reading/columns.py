@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from auditory.errors import EarbenchError
+
 #: Among numbers, these stand for a missing one. Among words they are words.
 MISSING_MARKS = frozenset(
     (
@@ -32,6 +34,7 @@ MISSING_MARKS = frozenset(
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 #: A leading zero, or more digits than a float can hold.
 _CODE = re.compile(r"\0(?:0\d+|\d{16,})\0")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _UNIT = re.compile(r"(?:^rt|_(?:s|ms|db|hz|spl)|^track_(?:value|threshold|target))$", re.IGNORECASE)
 _GUARDED = ("'=", "'+", "'-", "'@", "'\t", "'\r")
 
@@ -76,13 +79,24 @@ class Column:
         wordy = np.isnan(numbers).all() and set(self.values) - {"", "NA"}
         return None if wordy else np.array(numbers)
 
-    def with_decimal_points(self) -> "Column":
-        if not any("," in value for value in self.values):
+    def with_decimal_points(self, separator: str) -> "Column":
+        """Read 7,5 as 7.5, if that makes numbers of the whole column."""
+        first = next((value for value in self.values if value.lower() not in MISSING_MARKS), "")
+        if to_number(first.replace(",", ".")) is None:
             return self
-        if any(re.fullmatch(r"[-+−]?\d*\.\d+", value) for value in self.values):
+        commas = [value for value in self.values if "," in value]
+        if not commas:
             return self
         pointed = Column(self.name, self.codes, [value.replace(",", ".") for value in self.values])
-        return self if pointed.numbers is None else pointed
+        if pointed.numbers is None:
+            return self
+        thousands = all(_THOUSANDS.fullmatch(value) for value in commas)
+        if thousands and (separator != ";" or any("." in value for value in self.values)):
+            raise EarbenchError(
+                f"'{commas[0]}' in column '{self.name}' could be a decimal or a number of thousands. "
+                "Save numbers with a decimal point and no thousands separator."
+            )
+        return pointed
 
     @property
     def holds_codes(self) -> bool:

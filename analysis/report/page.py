@@ -21,7 +21,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.report.style import to_svg
-from analysis.report.words import number, p_value
+from analysis.report.words import column_text
 from analysis.tables import write_csv
 
 #: Allows the page's own styles and embedded figures, and nothing else. A server can send it as a header.
@@ -97,7 +97,10 @@ class Page:
             for column, kind in zip(shown, kinds, strict=True)
         )
         columns = [
-            [f"<td{kind}>{escape(cell)}</td>" for cell in _cells(column, (formats or {}).get(str(label)))]
+            [
+                f"<td{kind}>{escape(cell)}</td>"
+                for cell in column_text(column, (formats or {}).get(str(label)))
+            ]
             for (label, column), kind in zip(shown.items(), kinds, strict=True)
         ]
         rows = "\n".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
@@ -170,14 +173,3 @@ class Page:
 
 def _caption(label: str, caption: str, path: str) -> str:
     return f'<figcaption><b>{label}.</b> {escape(caption)} <span class="file">{path}</span></figcaption>'
-
-
-def _cells(column: pd.Series, spec: str | None) -> list[str]:
-    if pd.api.types.is_bool_dtype(column):
-        return ["yes" if cell else "no" for cell in column]
-    if not pd.api.types.is_numeric_dtype(column):
-        return ["–" if pd.isna(cell) else str(cell) for cell in column]
-    if spec is None and re.fullmatch(r"p(_.*)?", str(column.name)):
-        return [p_value(cell) for cell in column]
-    spec = spec or (",.0f" if (column.dropna() % 1 == 0).all() else ".2f")
-    return [number(cell, spec) for cell in column]

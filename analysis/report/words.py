@@ -1,5 +1,6 @@
 """Numbers and lists as a paper writes them."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -34,3 +35,15 @@ def listed(items: Iterable[object]) -> str:
     """As in "a, b and c"."""
     words = [str(item) for item in items]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def column_text(column: pd.Series, spec: str | None = None, *, fractions: str = ".2f") -> list[str]:
+    """A table's column as text. Without a `spec`, columns called `p` or `p_…` are p values."""
+    if pd.api.types.is_bool_dtype(column):
+        return ["yes" if cell else "no" for cell in column]
+    if not pd.api.types.is_numeric_dtype(column):
+        return ["–" if pd.isna(cell) else str(cell) for cell in column]
+    if spec is None and re.fullmatch(r"p(_.*)?", str(column.name)):
+        return [p_value(cell) for cell in column]
+    spec = spec or (",.0f" if (column.dropna() % 1 == 0).all() else fractions)
+    return [number(cell, spec) for cell in column]

@@ -1,0 +1,163 @@
+"""Each block's mixed model: its tests and contrasts as sentences and tables, and R code that refits it."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import analysis
+from analysis.mixed.formula import Term, term_name
+from analysis.mixed.syntax import r_name
+from analysis.report.page import Page
+from analysis.report.trials.accuracy import without_empty
+from analysis.report.trials.labels import name_and_unit
+from analysis.report.trials.parts import Part, survived
+from analysis.report.words import counted, listed, number, p_clause
+
+if TYPE_CHECKING:
+    from analysis.mixed.fit import Fit
+
+#: With fewer answers than this, or than three for each condition, a model's tests would mislead.
+MIN_TRIALS = 30
+_MIN_PER_CONDITION = 3
+_MAX_MEANS = 8
+_MAX_SENTENCES = 6
+_ALPHA = 0.05
+
+
+class Models:
+    """Adds each part's model to the page, and remembers it for the script."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+
+    def add(self, part: Part) -> None:
+        page = self.page
+        page.subsection("Mixed model")
+        n_conditions = len(part.trials[part.factors].drop_duplicates()) if part.factors else 1
+        if len(part.trials) < max(MIN_TRIALS, _MIN_PER_CONDITION * n_conditions):
+            page.text(f"With {counted(len(part.trials), 'answer')}, there are too few for a model so far.")
+            return
+        formula = _formula(part)
+        page.code(formula)
+        fit = analysis.glmer(formula, part.trials)
+        tests = fit.anova()
+        groups = listed(counted(count, name) for name, count in fit.groups.items())
+        page.text(
+            f"A logistic model was fitted to {counted(fit.n_used, 'answer')}{f' from {groups}' * bool(groups)}.",
+            *_test_sentences(fit, tests),
+        )
+        for note in [*fit.notes, *tests.attrs["notes"]]:
+            page.notice(note)
+        if len(tests):
+            caption = "Type II likelihood-ratio tests of the model's terms."
+            page.table(tests.reset_index(), name=part.name("model tests"), caption=caption)
+            with survived(page, "A table of contrasts"):
+                _add_contrasts(page, part, fit, tests)
+        with page.folded("Coefficients, odds ratios and random effects"):
+            _add_estimates(page, part, fit)
+
+    def attach_script(self) -> None:
+        pass
+
+
+def _formula(part: Part) -> str:
+    """The block's own, or for a table without one, all factors crossed."""
+    if stated := part.stated("model"):
+        return str(stated[0])
+    crossed = " * ".join(f"factor({r_name(name)})" for name in part.factors)
+    others = [name for name in ("feature", "track_value") if part.varies(name)]
+    groupings = [f"(1 | {name})" for name in ("participant", "item") if part.varies(name)]
+    return f"correct ~ {' + '.join(filter(None, [crossed, *others, *groupings])) or 1}"
+
+
+def _columns(term: Term) -> list[str]:
+    return list(dict.fromkeys(column for variable in term for column in variable.columns))
+
+
+def _words(term: Term) -> str:
+    return " × ".join(name_and_unit(column)[0] for column in _columns(term))
+
+
+def _test_sentences(fit: "Fit", tests: pd.DataFrame) -> list[str]:
+    sentences, quiet = [], []
+    for term in fit.model.terms.terms:
+        chisq, df, p = tests.loc[term_name(term), ["chisq", "df", "p"]]
+        statistic = f"χ²({df:.0f}) = {number(chisq)}, {p_clause(p)}"
+        if p < _ALPHA:
+            effect = f"an effect of {_words(term)}" if len(term) == 1 else f"an interaction of {_words(term)}"
+            sentences.append(f"There was {effect}, {statistic}.")
+        elif df:
+            quiet.append((f"{_words(term)} ({statistic})", p))
+    if len(quiet) > 3:
+        rest = "other " if sentences else ""
+        return [
+            *sentences,
+            f"None of the {len(quiet)} {rest}terms was significant (smallest {p_clause(min(p for _, p in quiet))}).",
+        ]
+    return sentences + [f"Not significant at the 5% level: {listed(text for text, _ in quiet)}."] * bool(
+        quiet
+    )
+
+
+def _add_contrasts(page: Page, part: Part, fit: "Fit", tests: pd.DataFrame) -> None:
+    """Follow up significant factors, and significant interactions of two by their simple effects."""
+    factors = fit.model.coding.levels
+    for term in fit.model.terms.terms:
+        small = all(len(factors.get(variable, ())) in range(2, _MAX_MEANS + 1) for variable in term)
+        if (
+            tests["p"][term_name(term)] >= _ALPHA
+            or not small
+            or len(_columns(term)) != len(term)
+            or len(term) > 2
+        ):
+            continue
+        compared, *within = (v.columns[0] for v in sorted(term, key=lambda v: -len(factors[v]))[::-1])
+        contrasts = fit.contrasts(compared, by=within).reset_index()
+        name, context = name_and_unit(compared)[0], "".join(f" at each {name_and_unit(c)[0]}" for c in within)
+        if len(contrasts) <= _MAX_SENTENCES:
+            page.text(
+                f"Comparing levels of {name}{context}:",
+                *(_contrast_sentence(row, within) for _, row in contrasts.dropna(subset="p").iterrows()),
+            )
+        with page.folded(f"Marginal means and contrasts of {name}{context}"):
+            means = fit.marginal_means(compared, by=within).reset_index()
+            page.table(
+                means,
+                name=part.name(f"model means {' '.join(_columns(term))}"),
+                caption="Marginal means for an average listener, in log-odds and as probabilities, with 95% "
+                "intervals. Other factors are averaged with equal weights.",
+                formats={column: ".1%" for column in means if column.startswith("probability")},
+            )
+            page.table(
+                contrasts,
+                name=part.name(f"model contrasts {' '.join(_columns(term))}"),
+                caption="Pairwise contrasts, with Tukey's correction of p and of the 95% intervals.",
+            )
+
+
+def _contrast_sentence(row: pd.Series, within: list[str]) -> str:
+    where = "".join(f" ({row[column]})" for column in within)
+    ratio, low, high = (
+        number(row[f"odds_ratio{end}"], ".3g" if row[f"odds_ratio{end}"] < 1 else ",.2f")
+        for end in ("", "_lower", "_upper")
+    )
+    pair = row["contrast"].replace(" - ", " against ")
+    return f"{pair}{where}, odds ratio {ratio} (95% CI {low} to {high}), {p_clause(row['p'])}."
+
+
+def _add_estimates(page: Page, part: Part, fit: "Fit") -> None:
+    page.table(
+        fit.fixed.join(fit.odds_ratios()).reset_index(),
+        name=part.name("model coefficients"),
+        caption="Fixed effects in log-odds, each against its factor's first level, with Wald tests, and odds "
+        f"ratios with 95% intervals. The log-likelihood is {number(fit.loglik)}.",
+        formats={"estimate": ".3f", "se": ".3f"},
+    )
+    if len(random := fit.random):
+        correlations = random["correlations"].map(lambda values: ", ".join(map(number, values)) or None)
+        page.table(
+            without_empty(random.assign(correlations=correlations)),
+            name=part.name("model random effects"),
+            caption="Random effects, in log-odds.",
+            formats={"variance": ".3f", "sd": ".3f"},
+        )
