@@ -89,19 +89,18 @@ class Study:
         job = self._jobs[0]
         clean = job.speech.at_level(CODING_DB_SPL)
         noisy = {kind: clean + noise.at_level(CODING_DB_SPL - snr_db) for kind, noise in job.noises.items()}
-        sounds = {None: clean, **noisy}
         return {
             kind: Spikes.of(pursue(sound.cut(0, duration_s).samples, self.kernels), self.kernels)
-            for kind, sound in sounds.items()
+            for kind, sound in [(None, clean), *noisy.items()]
         }
 
 
 def _excerpt(noise: Sound, frames: int, rng: np.random.Generator) -> Sound:
     """A random stretch that is not all silence. A noise that is too short repeats."""
     samples = noise.samples if len(noise) >= frames else np.resize(noise.samples, frames + len(noise))
-    start = rng.integers(len(samples) - frames + 1)
+    start = int(rng.integers(len(samples) - frames + 1))
     if not samples[start : start + frames].any():
-        start = min(np.abs(samples).argmax(), len(samples) - frames)
+        start = min(int(np.abs(samples).argmax()), len(samples) - frames)
     return Sound(samples[start : start + frames], RATE_HZ)
 
 

@@ -2,10 +2,10 @@
 
 import zlib
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
+from numpy.lib.format import read_array
 
 from auditory.errors import EarbenchError
 
@@ -22,10 +22,10 @@ def read_arrays(path: Path, what: str, **kinds: str) -> dict[str, np.ndarray]:
     """The named 1-D arrays, each of a NumPy kind ("f" or "i"). `what` says what the file should be."""
     refusal = EarbenchError(f"{path.name} is not {what} that Earbench wrote.")
     try:
-        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > _MOST_BYTES:
+        with ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise refusal
-            arrays = {name: np.asarray(archive[name]) for name in kinds}
+            arrays = {name: read_array(archive.open(f"{name}.npy"), allow_pickle=False) for name in kinds}
     except (BadZipFile, EOFError, KeyError, MemoryError, ValueError, zlib.error) as error:
         raise refusal from error
     for name, array in arrays.items():

@@ -6,10 +6,11 @@ cell with the highest bound is computed afresh from the residual, and if it stil
 the atom that a full search would pick.
 
 The bounds of a block (all kernels at the same onsets) have their maximum in a leaf of a tournament tree.
+Indices are cast to `uintp` where that spares numba a test for negative ones.
 """
 
 import numpy as np
-from numba import njit
+from numba import njit, uintp
 from numpy.typing import NDArray
 
 from auditory.sound import Samples
@@ -21,19 +22,21 @@ TAP_MULTIPLE = 8
 
 # Sums may be reordered, which lets them run in vector registers.
 _VECTOR_SUMS = {"reassoc", "contract"}
+_BOUND, _WINNER = 0, 1
+_MAGNITUDE = (1 << 63) - 1  # all bits of a float but its sign
 
 Integers = NDArray[np.int64]
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _correlate(residual: Samples, start: int, shifted: Samples, taps: int, out: Samples) -> None:
+@njit(inline="always")
+def _correlate(residual: Samples, start: int, shifted: Samples, kernel: int, taps: int, out: Samples) -> None:
     """A kernel's correlation at 16 onsets: four shifts of it against four of the residual, in registers."""
-    k0, k1, k2, k3 = shifted[0], shifted[1], shifted[2], shifted[3]
-    r0, r1, r2, r3 = residual[start:], residual[start + 4 :], residual[start + 8 :], residual[start + 12 :]
     a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
     for tap in range(taps):
-        w, x, y, z = k0[tap], k1[tap], k2[tap], k3[tap]
-        a, b, c, d = r0[tap], r1[tap], r2[tap], r3[tap]
+        w, x = shifted[kernel, 0, tap], shifted[kernel, 1, tap]
+        y, z = shifted[kernel, 2, tap], shifted[kernel, 3, tap]
+        a, b = residual[uintp(start + tap)], residual[uintp(start + tap + 4)]
+        c, d = residual[uintp(start + tap + 8)], residual[uintp(start + tap + 12)]
         a0, a1, a2, a3 = a0 + a * w, a1 + a * x, a2 + a * y, a3 + a * z
         b0, b1, b2, b3 = b0 + b * w, b1 + b * x, b2 + b * y, b3 + b * z
         c0, c1, c2, c3 = c0 + c * w, c1 + c * x, c2 + c * y, c3 + c * z
@@ -42,38 +45,46 @@ def _correlate(residual: Samples, start: int, shifted: Samples, taps: int, out: 
     out[8], out[9], out[10], out[11], out[12], out[13], out[14], out[15] = c0, c1, c2, c3, d0, d1, d2, d3
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
+def _block_bound(bits: Integers, block: int) -> int:
+    highest = 0
+    for kernel in range(bits.shape[1]):
+        highest = max(highest, bits[uintp(block), kernel])
+    return highest
+
+
+@njit(inline="always")
 def _refresh(tree: Integers, bits: Integers, first: int, last: int) -> None:
-    """Bring the tree up to date after the bounds of these blocks have changed."""
+    """Play the tournament again after the bounds of these blocks have changed."""
     leaves = len(tree) // 2
     for block in range(first, last + 1):
-        highest = 0
-        for bound in bits[block]:
-            highest = max(highest, bound)
-        tree[leaves + block] = highest
-    first, last = (leaves + first) >> 1, (leaves + last) >> 1
-    while first:
-        for node in range(first, last + 1):
-            tree[node] = max(tree[2 * node], tree[2 * node + 1])
+        tree[uintp(leaves + block), _BOUND] = _block_bound(bits, block)
+    first, last = leaves + first, leaves + last
+    while first != last:
         first, last = first >> 1, last >> 1
+        for node in range(first, last + 1):
+            child = uintp(2 * node + (tree[uintp(2 * node + 1), _BOUND] > tree[uintp(2 * node), _BOUND]))
+            tree[uintp(node), _BOUND], tree[uintp(node), _WINNER] = tree[child, _BOUND], tree[child, _WINNER]
+    node, bound, winner = first, tree[first, _BOUND], tree[first, _WINNER]
+    while node > 1:
+        rival_bound, rival = tree[uintp(node ^ 1), _BOUND], tree[uintp(node ^ 1), _WINNER]
+        # Written as arithmetic, since the processor cannot guess this branch.
+        winner += (rival_bound + (node & 1) > bound) * (rival - winner)
+        node, bound = node >> 1, max(bound, rival_bound)
+        tree[uintp(node), _BOUND], tree[uintp(node), _WINNER] = bound, winner
 
 
 @njit(cache=True, nogil=True)
 def plant_tree(bounds: Samples) -> Integers:
+    """Node n has the children 2n and 2n + 1, and node 1 is the root. Of equals, the earlier block wins."""
     leaves = 1
     while leaves < len(bounds):
         leaves *= 2
-    tree = np.zeros(2 * leaves, np.int64)
+    tree = np.zeros((2 * leaves, 2), np.int64)
+    for block in range(len(bounds)):
+        tree[leaves + block, _WINNER] = block
     _refresh(tree, bounds.view(np.int64), 0, len(bounds) - 1)
     return tree
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _highest_block(tree: Integers) -> int:
-    leaves, node = len(tree) // 2, 1
-    while node < leaves:
-        node = 2 * node + (tree[2 * node] != tree[1])
-    return node - leaves
 
 
 @njit(cache=True, nogil=True, fastmath=_VECTOR_SUMS)
@@ -94,24 +105,28 @@ def search(
     bits = bounds.view(np.int64)
     behind = reach.shape[1] // 2
     correlations = np.empty(BLOCK)
+    correlation_bits = correlations.view(np.int64)
     found = 0
     while found < budget:
-        block, kernel = _highest_block(tree), 0
-        while bits[block, kernel] != tree[1]:
-            kernel += 1
+        block, kernel = tree[1, _WINNER], 0
+        for other in range(len(lengths)):
+            kernel = max(kernel, (bits[block, other] == tree[1, _BOUND]) * other)
         if bounds[block, kernel] < threshold:
             break
         start, length = block * BLOCK, lengths[kernel]
         taps = (length + SHIFTS + TAP_MULTIPLE - 2) // TAP_MULTIPLE * TAP_MULTIPLE
-        _correlate(residual, start, shifted[kernel], taps, correlations)
-        amplitude, onset = 0.0, start
-        for offset in range(min(BLOCK, frames - length + 1 - start)):
-            if abs(correlations[offset]) > abs(amplitude):
-                amplitude, onset = correlations[offset], start + offset
-        bounds[block, kernel] = abs(amplitude)
+        _correlate(residual, start, shifted, kernel, taps, correlations)
+        highest, fitting = 0, frames - length + 1 - start
+        for offset in range(BLOCK):
+            highest = max(highest, (offset < fitting) * (correlation_bits[offset] & _MAGNITUDE))
+        bits[block, kernel] = highest
         _refresh(tree, bits, block, block)
-        if bits[block, kernel] != tree[1] or abs(amplitude) < threshold:
+        if highest != tree[1, _BOUND] or bounds[block, kernel] < threshold:
             continue
+        offset = 0
+        while correlation_bits[offset] & _MAGNITUDE != highest:
+            offset += 1
+        onset, amplitude = start + offset, correlations[offset]
         kernels[found], onsets[found], amplitudes[found] = kernel, onset, amplitude
         found += 1
         _add(residual[onset : onset + length], -amplitude, shifted[kernel, 0])
@@ -123,7 +138,7 @@ def search(
     return kernels[:found], onsets[:found], amplitudes[:found]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _add(total: Samples, scale: float, values: Samples) -> None:
     for index in range(len(total)):
         total[index] += scale * values[index]
