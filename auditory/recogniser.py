@@ -13,13 +13,13 @@ from auditory.sound import Sound
 _RATE_HZ = 16_000
 _PEAK = 20_000
 _MARGIN_S = 0.1
-_DITHER = 4
+_DITHER = 4  # steps of 16 bits
 _SEARCH = "choices"
 _PHONES = {
-    "tʃ": "CH", "dʒ": "JH", "eɪ": "EY", "aɪ": "AY", "ɔɪ": "OY", "aʊ": "AW", "əʊ": "OW", "eə": "EH R",
+    "tʃ": "CH", "dʒ": "JH", "eɪ": "EY", "aɪ": "AY", "ɔɪ": "OY", "aʊ": "AW", "əʊ": "OW", "eə": "EH R", "oʊ": "OW",
     "i": "IY", "ɪ": "IH", "ɛ": "EH", "a": "AE", "ɑ": "AA", "ɒ": "AA", "ɔ": "AO", "ʊ": "UH", "u": "UW",
     "ʌ": "AH", "ə": "AH", "ɐ": "AH", "ɜ": "ER", "ɡ": "G", "h": "HH", "j": "Y", "ɹ": "R", "ŋ": "NG",
-    "θ": "TH", "ð": "DH", "ʃ": "SH", "ʒ": "ZH",
+    "θ": "TH", "ð": "DH", "ʃ": "SH", "ʒ": "ZH", "æ": "AE", "ɚ": "ER", "e": "EY", "o": "OW", "r": "R",
 } | {letter: letter.upper() for letter in "bdfklmnpstvwz"}  # fmt: skip
 
 

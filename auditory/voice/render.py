@@ -6,8 +6,9 @@ from pathlib import Path
 
 import soundfile
 
-from auditory.corpus import MANIFEST, SPEECH_RATE_HZ
+from auditory.corpus import MANIFEST, SPEECH_RATE_HZ, Corpus
 from auditory.errors import EarbenchError
+from auditory.recogniser import Recogniser
 from auditory.voice.matching import speak_set
 from auditory.voice.script import Line
 from auditory.voice.synthesiser import Synthesiser
@@ -26,9 +27,7 @@ def matched_sets(lines: Sequence[Line], *, one_length: bool = False) -> list[lis
 def render_corpus(voice: Synthesiser, sets: Iterable[Sequence[Line]], folder: Path) -> None:
     """Write a 16-bit FLAC file for each line, and the manifest."""
     rendered = [
-        (line, spoken)
-        for lines in sets
-        for line, spoken in zip(lines, speak_set(voice, [line.phonemes for line in lines]), strict=True)
+        (line, spoken) for lines in sets for line, spoken in zip(lines, speak_set(voice, lines), strict=True)
     ]
     if clipped := [line.text for line, spoken in rendered if not spoken.sound.peak < 1]:
         raise EarbenchError(f"“{clipped[0]}” came out too peaky to store. Check its phonemes.")
@@ -44,3 +43,17 @@ def render_corpus(voice: Synthesiser, sets: Iterable[Sequence[Line]], folder: Pa
         writer = csv.DictWriter(manifest, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+def misheard(corpus: Corpus) -> list[str]:
+    """The names of those that the recogniser takes for another of their `pair`, in quiet."""
+    paired = [utterance for utterance in corpus.values() if utterance.labels.get("pair")]
+    choices: dict[str, list[str]] = {}
+    for utterance in paired:
+        choices.setdefault(utterance.labels["pair"], []).append(utterance.text)
+    recogniser = Recogniser({utterance.text: utterance.labels["phonemes"] for utterance in paired})
+    return [
+        utterance.name
+        for utterance in paired
+        if recogniser.choose(utterance.sound, choices[utterance.labels["pair"]]) != utterance.text
+    ]

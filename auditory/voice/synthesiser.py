@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from auditory.corpus import SPEECH_RATE_HZ
 from auditory.errors import EarbenchError
+from auditory.extras import require_extra
 from auditory.sound import Sound
 
 REPOSITORY = "rhasspy/piper-voices"
@@ -23,14 +24,18 @@ Frames = NDArray[np.int64]
 class Synthesiser:
     """Speaks IPA symbols. It draws no noise, so the same input gives the same samples."""
 
-    def __init__(self, model_path: Path) -> None:
+    def __init__(self, model_path: Path, ids: dict[str, list[int]]) -> None:
         import onnx
         import onnxruntime
+        from google.protobuf.message import DecodeError
 
-        self._ids = json.loads(Path(f"{model_path}.json").read_text(encoding="utf-8"))["phoneme_id_map"]
-        model = onnx.load(model_path)
+        self._ids = ids
+        try:
+            model = onnx.load(model_path, load_external_data=False)
+            rounding = next(node for node in model.graph.node if node.op_type == "Ceil")
+        except (DecodeError, StopIteration) as error:
+            raise EarbenchError(f"{model_path.name} is not a Piper voice.") from error
         # Cut the graph where it rounds durations: the model's own come out, and ours go in.
-        rounding = next(node for node in model.graph.node if node.op_type == "Ceil")
         self._frames_input, rounding.output[0] = rounding.output[0], "natural_frames"
         for port, name in ((model.graph.input, self._frames_input), (model.graph.output, "natural_frames")):
             port.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 1, None]))
@@ -59,3 +64,31 @@ class Synthesiser:
             self._frames_input: frames.reshape(1, 1, -1)[..., :-1].astype(np.float32),
         }
         return self._session.run([output], inputs)[0].ravel()
+
+
+def load_voice(model_path: Path | None = None) -> Synthesiser:
+    """The bundled corpora's voice, fetched once from Hugging Face, or a 22,050 Hz Piper voice on disk."""
+    require_extra("voice", "gruut_lang_en", "huggingface_hub", "onnx", "onnxruntime")
+    model_path = model_path or _download()
+    settings_path = Path(f"{model_path}.json")
+    try:
+        settings = json.loads(settings_path.read_text(encoding="utf-8"))
+        rate_hz, ids = settings["audio"]["sample_rate"], settings["phoneme_id_map"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise EarbenchError(f"A Piper voice needs its settings beside it, in {settings_path}.") from error
+    if rate_hz != SPEECH_RATE_HZ or settings.get("num_speakers", 1) != 1:
+        raise EarbenchError(f"{model_path.name} must be a voice of one speaker at {SPEECH_RATE_HZ:,} Hz.")
+    return Synthesiser(model_path, ids)
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(REPOSITORY, f"{MODEL}.json")
+        return Path(hf_hub_download(REPOSITORY, MODEL))
+    except OSError as error:
+        raise EarbenchError(
+            f"The voice could not be fetched from {REPOSITORY} on Hugging Face. Check the network, or copy "
+            f"{Path(MODEL).name} and its .json file here and pass --model."
+        ) from error
