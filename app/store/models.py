@@ -44,6 +44,29 @@ class SecretRow(Base):
     value: Mapped[str]
 
 
+class AccountRow(Base):
+    """Someone who may use the console."""
+
+    __tablename__ = "account"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)  # in lower case
+    password_hash: Mapped[str | None]  # None until the invitation is taken up
+    key: Mapped[str] = mapped_column(unique=True)  # what a signed-in browser holds; a new one signs all out
+    invitation: Mapped[str | None] = mapped_column(unique=True)  # hash of a one-time link's token
+    invited_at: Mapped[datetime | None]
+
+
+class AttemptRow(Base):
+    """A recent try at something that is open to all, and so limited: signing in, pairing, joining."""
+
+    __tablename__ = "attempt"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(index=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+
+
 class StudyRow(Base):
     __tablename__ = "study"
 
@@ -77,7 +100,13 @@ class BoothRow(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     token: Mapped[str | None] = mapped_column(unique=True)  # the cookie of the browser that is paired with it
-    calibration_id: Mapped[int | None] = mapped_column(ForeignKey("calibration.id"))
+    calibration_id: Mapped[int | None] = mapped_column(ForeignKey("calibration.id"))  # the one in force
+    calibration_ids: Mapped[Json] = mapped_column(default=dict)  # the latest for each transducer
+    volume_in_doubt: Mapped[bool] = mapped_column(default=False)  # a listener was asked to set it by ear
+    pairing_code: Mapped[str | None] = mapped_column(unique=True)
+    pairing_until: Mapped[datetime | None]
+    seen_at: Mapped[datetime | None]
+    greeting: Mapped[str | None]  # rewords the waiting page
 
     calibration: Mapped["CalibrationRow | None"] = relationship(lazy="joined")
 
@@ -90,6 +119,8 @@ class CalibrationRow(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     booth_name: Mapped[str]
     channels: Mapped[Json]
+    transducer: Mapped[str] = mapped_column(default="headphones")
+    note: Mapped[str] = mapped_column(default="")
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -145,6 +176,7 @@ class TrialRow(Base):
 
     session: Mapped[int | None]
     response: Mapped[str | None]
+    button: Mapped[int | None]  # the place of the choice among those on the page, from 0
     correct: Mapped[bool | None]
     reversal: Mapped[bool | None]
     interrupted: Mapped[bool] = mapped_column(default=False)

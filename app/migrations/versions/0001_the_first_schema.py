@@ -8,13 +8,38 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_SECRETS = (("cookies", 32), ("first account", 16))
+
 
 def upgrade() -> None:
+    op.create_table(
+        "account",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("invitation", sa.Text(), nullable=True),
+        sa.Column("invited_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_account")),
+        sa.UniqueConstraint("name", name=op.f("uq_account_name")),
+        sa.UniqueConstraint("key", name=op.f("uq_account_key")),
+        sa.UniqueConstraint("invitation", name=op.f("uq_account_invitation")),
+    )
+    op.create_table(
+        "attempt",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempt")),
+    )
+    op.create_index(op.f("ix_attempt_key"), "attempt", ["key"])
     op.create_table(
         "calibration",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("booth_name", sa.Text(), nullable=False),
         sa.Column("channels", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("transducer", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_calibration")),
     )
@@ -40,7 +65,14 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("token", sa.Text(), nullable=True),
         sa.Column("calibration_id", sa.Integer(), nullable=True),
+        sa.Column("calibration_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("volume_in_doubt", sa.Boolean(), nullable=False),
+        sa.Column("pairing_code", sa.Text(), nullable=True),
+        sa.Column("pairing_until", sa.DateTime(), nullable=True),
+        sa.Column("seen_at", sa.DateTime(), nullable=True),
+        sa.Column("greeting", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["calibration_id"], ["calibration.id"], name=op.f("fk_booth_calibration_id")),
+        sa.UniqueConstraint("pairing_code", name=op.f("uq_booth_pairing_code")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_booth")),
         sa.UniqueConstraint("name", name=op.f("uq_booth_name")),
         sa.UniqueConstraint("token", name=op.f("uq_booth_token")),
@@ -160,6 +192,7 @@ def upgrade() -> None:
         sa.Column("calibration_id", sa.Integer(), nullable=True),
         sa.Column("session", sa.Integer(), nullable=True),
         sa.Column("response", sa.Text(), nullable=True),
+        sa.Column("button", sa.Integer(), nullable=True),
         sa.Column("correct", sa.Boolean(), nullable=True),
         sa.Column("reversal", sa.Boolean(), nullable=True),
         sa.Column("interrupted", sa.Boolean(), nullable=False),
@@ -173,4 +206,4 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("participant_id", "step", name=op.f("pk_trial")),
     )
-    op.bulk_insert(secret, [{"name": "cookies", "value": secrets.token_hex(32)}])
+    op.bulk_insert(secret, [{"name": name, "value": secrets.token_hex(size)} for name, size in _SECRETS])
