@@ -1,4 +1,4 @@
-"""The entry point for any WSGI server, and for `flask db`."""
+"""The entry point for any WSGI server."""
 
 from app.factory import create_app
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from flask import Flask, Response, request
 
 from app.folders import data_folder
-from app.store.connection import connect, secret_key
+from app.store.connection import connect, disconnect, plain_errors, secret_key
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -18,10 +18,11 @@ _HEADERS = {
 
 
 def create_app() -> Flask:
-    from app import lab
+    from app import lab, operations
     from app.booth import routes as booth
 
     app = _with_database()
+    operations.install(app)
     with app.app_context():
         app.secret_key = secret_key()
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -34,8 +35,11 @@ def create_app() -> Flask:
 @contextmanager
 def database() -> Iterator[None]:
     """The lab's database without the web routes, for commands."""
-    with _with_database().app_context():
-        yield
+    with plain_errors(), _with_database().app_context():
+        try:
+            yield
+        finally:
+            disconnect()
 
 
 def _with_database() -> Flask:

@@ -11,6 +11,7 @@ from flask import Flask
 
 from app.factory import create_app, database
 from app.folders import data_folder
+from app.operations import PUBLIC_URL
 from auditory.errors import EarbenchError
 
 _THREADS = 4
@@ -27,7 +28,7 @@ def booth_link(token: str, url: str | None = None) -> str:
     return f"{(url or server_url()).rstrip('/')}/booth/{token}"
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, *, public_url: str | None) -> None:
     from granian import Granian
     from granian.constants import Interfaces
     from granian.log import LogLevels
@@ -42,7 +43,9 @@ def serve(host: str, port: int) -> None:
         ) from error
     name = socket.gethostname() if host in _OWN_ADDRESS else f"[{host}]" if ":" in host else host
     with database():
-        (data_folder() / "server-url").write_text(f"http://{name}:{port}")
+        (data_folder() / "server-url").write_text(public_url or f"http://{name}:{port}")
+    if public_url:
+        os.environ[PUBLIC_URL] = public_url
     server = Granian(
         "earbench",
         address=str(address[0]),

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
+from werkzeug.exceptions import TooManyRequests
 
+from app.booth.rate_limit import RateLimit
 from app.running import playback
 from app.running.delivery import DEFAULT_RATE_HZ, MAX_RATE_HZ, MIN_RATE_HZ, TooLoudError
 from app.running.sitting import Sitting, StaleStepError, UnknownLinkError
@@ -16,9 +18,12 @@ from auditory.errors import EarbenchError
 
 BOOTH_COOKIE = "earbench_booth"
 MAX_ANSWER_BYTES = 64_000
+#: Per link, counted afresh after each new answer, so that no pace of answering can meet it.
+MAX_REQUESTS_PER_MINUTE = 600
 _STATUS = {UnknownLinkError: 404, StaleStepError: 409, TooLoudError: 422}
 
 blueprint = Blueprint("booth", __name__)
+_requests = RateLimit(MAX_REQUESTS_PER_MINUTE)
 
 _Seconds = Annotated[float, Field(ge=-1e7, le=1e7)]
 _Text = Annotated[str, Field(max_length=5000, pattern=r"^[^\x00]*$")]
@@ -36,6 +41,12 @@ def paired_booth() -> BoothRow | None:
     """A calibration belongs to a device, so it follows the browser's cookie and never the participant's link."""
     token = request.cookies.get(BOOTH_COOKIE)
     return sessions.booth_by_token(token) if token else None
+
+
+@blueprint.before_request
+def limit_rate() -> None:
+    if not _requests.allow((request.view_args or {})["token"]):
+        raise TooManyRequests("This link has made too many requests. Please wait a minute.", retry_after=60)
 
 
 @blueprint.get("/booth/<token>")
@@ -66,7 +77,10 @@ def answer(token: str, step_id: int) -> Response:
         fault = error.errors()[0]
         raise EarbenchError(f"{'.'.join(map(str, fault['loc'])) or 'The answer'}: {fault['msg']}.") from error
     sitting, outcome = Sitting.answer(token, paired_booth(), step_id, Answer(**vars(body)))
-    return jsonify(_step_json(sitting) | ({"feedback": outcome.feedback} if outcome.feedback else {}))
+    if outcome:
+        _requests.forget(token)
+    feedback = outcome and outcome.feedback
+    return jsonify(_step_json(sitting) | ({"feedback": feedback} if feedback else {}))
 
 
 @blueprint.get("/api/booth/<token>/step/<int(max=2000000000):step_id>/audio")

@@ -1,10 +1,7 @@
-"""Runs migrations on the app's own connection."""
+"""Runs migrations inside the transaction that `app.store.schema` has opened."""
 
 from alembic import context
 
-from app.store.models import Base, db
-
-with db.engine.connect() as connection:
-    context.configure(connection=connection, target_metadata=Base.metadata, render_as_batch=True)
-    with context.begin_transaction():
-        context.run_migrations()
+given = context.config.attributes
+context.configure(connection=given["connection"], target_metadata=given["metadata"], render_as_batch=True)
+context.run_migrations()

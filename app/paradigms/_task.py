@@ -73,6 +73,13 @@ class Trial:
     columns: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Equipment:
+    transducer: str = "headphones"
+    ear: str = "both"
+    calibrated: bool = False
+
+
 class Mix(Protocol):
     """Adds target and masker, through the condition's processor."""
 
@@ -119,7 +126,7 @@ class Paradigm(Strict):
     def n_choices(self) -> int | None:
         return 2
 
-    def skip_reason(self, *, transducer: str, ear: str) -> str | None:
+    def skip_reason(self, equipment: Equipment) -> str | None:
         """Why a listener with this equipment cannot do the task, if so."""
         return None
 

@@ -62,7 +62,7 @@ class Task(Paradigm):
         test = congruent if self.congruency == "congruent" else turn.seed()
 
         word_s = longest_s(self.material, words)
-        slot_s = word_s + self.gap_s
+        slot_s = word_s + Sound.silence(self.gap_s, SPEECH_RATE_HZ).duration_s  # in whole frames
         cues: list[Cue] = [
             {"at_s": n * slot_s, "until_s": n * slot_s + word_s, "picture": pictures[order[n % 2]]}
             for n in range(2 * self.repeats)

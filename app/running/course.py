@@ -199,7 +199,7 @@ class Course:
         )
         while (block := self.current_task(progress)) and self.stages[progress.stage].part == "instructions":
             task = condition_of(self.study, block, self._deck(block).cells[0]).task
-            reason = task.skip_reason(transducer=self.equipment.transducer, ear=self.equipment.ear)
+            reason = task.skip_reason(self.equipment)
             if not reason:
                 break
             outcome.events.append(("skipped", f"{block.name}: {reason}"))

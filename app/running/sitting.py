@@ -75,14 +75,14 @@ class Sitting:
     @classmethod
     def answer(
         cls, token: str, booth: BoothRow | None, step_id: int, answer: Answer
-    ) -> "tuple[Sitting, Outcome]":
-        """Store the response, step the staircase and draw the next recipe."""
+    ) -> "tuple[Sitting, Outcome | None]":
+        """Store the response, step the staircase and draw the next recipe. A repeat has no outcome."""
         with transaction():
             sitting = cls._locked(token, booth)
             if step_id == sitting.participant.step and not sitting.course.is_over(sitting.progress):
                 return sitting, sitting._advance(answer)
             sitting._require_repeat(step_id, answer)
-            return sitting, Outcome()
+            return sitting, None
 
     @cached_property
     def course(self) -> Course:

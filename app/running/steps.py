@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from app.adaptive import TrackState
+from app.paradigms._task import Equipment
 from app.studies.conditions import Recipe
+
+__all__ = ["Answer", "DrawnTrial", "Equipment", "Outcome", "Progress", "Step"]
 
 
 @dataclass
@@ -21,13 +24,6 @@ class Progress:
     interlude: Literal["rest", "absent"] | None = None
     ended_early: bool = False
     tracks: dict[str, TrackState] = field(default_factory=dict)  # of this stage's block
-
-
-@dataclass(frozen=True)
-class Equipment:
-    transducer: str = "headphones"
-    ear: str = "both"
-    calibrated: bool = False
 
 
 @dataclass(frozen=True)

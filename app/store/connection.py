@@ -1,52 +1,52 @@
-"""Opens the database, and brings its schema up to date."""
+"""The app's connection to its database."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, suppress
 
 from flask import Flask
-from flask_migrate import Migrate, upgrade
-from sqlalchemy import URL, event, make_url
+from sqlalchemy import Engine
+from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from app.folders import data_folder
+from app.store.backup import dated_backup_path, write_backup
+from app.store.engines import ENGINE_OPTIONS, configured, database_url
 from app.store.models import SecretRow, db
+from app.store.schema import latest_revision, migrate, revision_of
+from auditory.errors import EarbenchError
 
-MIGRATIONS = Path(__file__).parent.parent / "migrations"
-
-
-def database_url() -> URL:
-    if url := os.environ.get("EARBENCH_DATABASE_URL"):
-        return make_url(url)
-    return URL.create("sqlite", database=str(data_folder() / "earbench.sqlite"))
+#: Faults that waiting can mend: a full disk, a database that is restarting, a lock held too long.
+UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
 
 
 def connect(app: Flask) -> None:
-    app.config["SQLALCHEMY_DATABASE_URI"] = database_url()
+    """Create or upgrade the database if it needs it. An upgrade starts with a backup."""
+    app.config.update(SQLALCHEMY_DATABASE_URI=database_url(), SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS)
     db.init_app(app)
-    Migrate(app, db, directory=str(MIGRATIONS), render_as_batch=True)
     with app.app_context():
+        with configured(db.engine).connect() as connection:
+            revision = revision_of(connection)
+        if revision != latest_revision():
+            if revision:
+                write_backup(db.engine, dated_backup_path(f"before-schema-{latest_revision()}"))
+            migrate(db.engine)
         if db.engine.name == "sqlite":
-            event.listen(db.engine, "connect", _configure_sqlite)
-        upgrade()
+            # The mode is kept in the file. It cannot be set while another process writes, so each start tries.
+            with suppress(OperationalError), db.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+
+def engine() -> Engine:
+    return db.engine
+
+
+def disconnect() -> None:
+    db.session.remove()
+    db.engine.dispose()
 
 
 def secret_key() -> str:
     """Made at random when the database was."""
     return db.session.get_one(SecretRow, "cookies").value
-
-
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    # synchronous=FULL makes each commit survive a power cut. secure_delete lets withdrawal really erase.
-    for pragma in (
-        "busy_timeout=30000",
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "foreign_keys=ON",
-        "secure_delete=ON",
-    ):
-        connection.execute(f"PRAGMA {pragma}")
 
 
 @contextmanager
@@ -58,3 +58,15 @@ def transaction() -> Iterator[None]:
     except BaseException:
         db.session.rollback()
         raise
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (DatabaseError, *UNAVAILABLE) as error:
+        raise EarbenchError(f"The database cannot be used: {first_line(error)}") from error
+
+
+def first_line(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]

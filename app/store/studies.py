@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import delete, select, update
 
-from app.store.models import ParticipantRow, StudyRow, VersionRow, db
+from app.store.models import ParticipantRow, SecretRow, StudyRow, VersionRow, db
 from auditory.errors import EarbenchError
 
 
@@ -39,6 +39,8 @@ def digest_of(version_id: int) -> str:
 
 def save_version(name: str, **values: Any) -> VersionRow:
     """Replace the latest version if nobody has started on it; otherwise add the next."""
+    # Until a study has a row to lock, this one makes processes that add it take turns.
+    db.session.execute(update(SecretRow).values(name=SecretRow.name))
     study, number = find_study(name), 1
     if study:
         lock_study(study.id)

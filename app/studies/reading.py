@@ -182,6 +182,8 @@ def _explain(fault: Any, known: Iterable[str]) -> str:
         return "there is no such key here." + _suggestion(fault["loc"][-1], known)
     if fault["type"] == "missing":
         return "this key is needed."
+    if fault["type"] == "union_tag_not_found":
+        return f"it needs the key {fault['ctx']['discriminator']}."
     if fault["type"] == "string_pattern_mismatch" and fault["loc"][-1] == "name":
         return f"{fault['input']!r} may hold only letters, digits and - _ ."
     if fault["type"] == "value_error" or isinstance(fault["input"], dict | list):

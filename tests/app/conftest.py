@@ -6,6 +6,7 @@ from playwright.sync_api import sync_playwright
 from app.factory import create_app
 from app.store.models import db
 from tests.app.harness import Lab, Server
+from tests.app.postgresql import PostgreSQL
 
 
 @pytest.fixture(autouse=True)
@@ -16,8 +17,21 @@ def data_folder(tmp_path, monkeypatch):
     return tmp_path / "data"
 
 
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as cluster:
+        yield cluster
+
+
 @pytest.fixture
-def lab(tmp_path):
+def database(request, monkeypatch):
+    """SQLite, unless the test is marked `on_both_databases` or `on_postgresql`."""
+    if getattr(request, "param", "sqlite") == "postgresql":
+        monkeypatch.setenv("EARBENCH_DATABASE_URL", request.getfixturevalue("postgresql").new_database())
+
+
+@pytest.fixture
+def lab(tmp_path, database):
     """The app on a fresh database, in this process."""
     app = create_app()
     yield Lab(app, tmp_path)
@@ -36,6 +50,8 @@ def server(lab):
 def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        # A name for loopback that is not a secure context, as on a lab's network.
+        quiet.append("--host-resolver-rules=MAP lab.test 127.0.0.1")
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         yield chromium
         chromium.close()

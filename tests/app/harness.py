@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from click.testing import CliRunner
 from flask import Flask
 
@@ -100,9 +101,9 @@ class Server:
         self.port, self.arguments = free_port(), arguments
         self.url = f"http://127.0.0.1:{self.port}"
 
-    def start(self):
+    def start(self, stderr=None):
         command = [sys.executable, "-m", "app.cli", "serve", "--port", str(self.port), *self.arguments]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True)
         self.printed = ""
         while "/booth/" not in self.printed:
             line = self.process.stdout.readline()
@@ -114,6 +115,10 @@ class Server:
         """Without warning, as a crash would. The output closes once the worker has gone too."""
         self.process.kill()
         self.process.communicate()
+
+    @property
+    def worker(self):
+        return psutil.Process(self.process.pid).children()[-1]
 
     def link(self, participant):
         return f"{self.url}/booth/{participant.token}"

@@ -7,6 +7,7 @@ import { runPage, runTrial } from "./steps.js";
 
 const FEEDBACK_MS = { right: 700, wrong: 1600 };
 const HOLD_POLL_MS = 1500;
+const STATION_POLL_MS = 2000;
 const TOO_LOUD = 422;
 
 const { stepUrl, text } = JSON.parse(document.querySelector("#setup").textContent);
@@ -107,6 +108,20 @@ async function run() {
   screen.showPage(step, "done");
 }
 
+/** A paired booth goes back to its waiting page once the experimenter wants it for someone else. */
+async function followStation() {
+  for (let link = location.pathname; link === location.pathname; await sleep(STATION_POLL_MS)) {
+    const station = await fetch("/api/station", { signal: AbortSignal.timeout(STATION_POLL_MS) })
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
+    if (station) link = station.link;
+    if (link !== location.pathname) halt("ready");
+  }
+  while (server.hasUnsentAnswer) await sleep(STATION_POLL_MS);
+  location.replace("/station");
+}
+
+if (new URLSearchParams(location.search).has("sent")) followStation();
 run().catch((error) => {
   halt("ready");
   const gone = error instanceof Refusal;

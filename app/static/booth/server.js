@@ -24,6 +24,10 @@ export class Server {
     this.#onTrouble = onTrouble;
   }
 
+  get hasUnsentAnswer() {
+    return localStorage.getItem(this.#outbox) !== null;
+  }
+
   /** The step in hand, after sending any answer that an earlier visit could not. */
   async currentStep() {
     const unsent = JSON.parse(localStorage.getItem(this.#outbox));
