@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from app.paradigms._task import Labels
 from app.running.steps import Answer, DrawnTrial, Step
 from app.studies.conditions import Condition
 from app.studies.plan import seeded
 from auditory.processors import Processor
 
-_LISTENER_SD, _ITEM_SD = 0.5, 0.4  # on the logit scale
+LISTENER_SD, ITEM_SD = 0.5, 0.4  # in log-odds of knowing the answer
 _LAPSE_RATE = 0.005
 
 
@@ -18,7 +20,7 @@ class PsychometricListener:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
-        self.ability = rng.normal(0, _LISTENER_SD)
+        self.ability = rng.normal(0, LISTENER_SD)
 
     def answer(self, step: Step, trial: DrawnTrial) -> Answer:
         condition = Condition.of_recipe(trial.recipe)
@@ -43,15 +45,34 @@ class PsychometricListener:
 
     def accuracy(self, condition: Condition, item: str, labels: dict) -> float:
         """Ability, item and processor shift what lies above chance, so a task at chance stays there."""
-        chance = 1 / (condition.task.n_choices or math.inf)
-        typical = condition.task.typical_accuracy(labels)
-        known = (typical - chance) / (1 - chance)
-        if known <= 0:
-            return typical
-        shift = self.ability + _processor_logit(condition.processor)
-        shift += seeded("item", item).normal(0, _ITEM_SD) if item else 0
-        known /= known + (1 - known) * math.exp(-shift)
-        return chance + (1 - chance) * known * (1 - _LAPSE_RATE)
+        shift = self.ability + (seeded("item", item).normal(0, ITEM_SD) if item else 0)
+        return float(usual_accuracy(condition, labels, shift))
+
+
+def chance_of(condition: Condition) -> float:
+    return 1 / (condition.task.n_choices or math.inf)
+
+
+def usual_accuracy(condition: Condition, labels: Labels, shift: ArrayLike = 0.0) -> NDArray[np.float64]:
+    """The paradigm's typical accuracy, for listeners and items that lie `shift` log-odds above the average."""
+    chance, typical = chance_of(condition), condition.task.typical_accuracy(labels)
+    if typical <= chance:
+        return np.full(np.shape(shift), typical)
+    logit = math.log(typical - chance) - math.log(max(1 - typical, 1e-12))
+    return accuracy_at(np.add(logit + _processor_logit(condition.processor), shift), chance)
+
+
+def accuracy_at(logit: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
+    """From the log-odds of knowing the answer, with guesses and lapses."""
+    known = 0.5 + 0.5 * np.tanh(np.divide(logit, 2))
+    return chance + np.subtract(1, chance) * known * (1 - _LAPSE_RATE)
+
+
+def logit_for(accuracy: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
+    """The inverse of `accuracy_at`. It is infinite for what guesses and lapses put out of reach."""
+    known = np.subtract(accuracy, chance) / np.subtract(1, chance) / (1 - _LAPSE_RATE)
+    with np.errstate(divide="ignore"):
+        return 2 * np.arctanh(2 * np.clip(known, 0, 1) - 1)
 
 
 def _processor_logit(processor: Processor) -> float:
