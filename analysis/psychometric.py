@@ -21,7 +21,7 @@ _MAX_LEVELS = 60
 _MAX_LAPSE = 0.1
 #: The prior on the lapse rate falls off exponentially, with this mean.
 _USUAL_LAPSE = 0.02
-_GRID = (41, 17, 7)  # threshold, log slope, lapse
+_GRID = (41, 21, 7)  # threshold, log slope, lapse
 _MAX_PASSES = 8
 
 
@@ -77,8 +77,9 @@ def fit_psychometric(
     levels, n, right = _tally(x, y)
     width = np.ptp(x)
     lapses = (0.0, min(_MAX_LAPSE, (1 - target) / 2)) if lapse is None else (lapse, lapse)
-    # The curve may take from a fiftieth to five times the range of the levels to rise from 10% to 90%.
-    bounds = [(x.min() - width, x.max() + width), (np.log(0.9 / width), np.log(220 / width)), lapses]
+    # The curve may take from a fiftieth to forty times the range of the levels to rise from 10% to 90%.
+    log_slope_bounds = (np.log(0.11 / width), np.log(220 / width))
+    bounds: list[tuple[float, ...]] = [(x.min() - width, x.max() + width), log_slope_bounds, lapses]
     for _ in range(_MAX_PASSES):
         axes = [_midpoints(*bound, size) for bound, size in zip(bounds, _GRID, strict=True)]
         thresholds, log_slopes, rates = (axis[..., None] for axis in np.ix_(*axes))
@@ -86,6 +87,8 @@ def fit_psychometric(
             1e-12, 1 - 1e-12
         )
         log_posterior = np.log(p) @ right + np.log1p(-p) @ (n - right) - axes[2] / _USUAL_LAPSE
+        # Levels are chosen to span the rise, so one of more than twice their range needs evidence.
+        log_posterior -= 2 * np.square(np.minimum(axes[1] - np.log(2.2 / width), 0))[:, None]
         posterior = np.exp(log_posterior - log_posterior.max())
         margins = [np.moveaxis(posterior, i, 0).sum(axis=(1, 2)) / posterior.sum() for i in range(3)]
         closer = [_quantiles(*pair, (2e-4, 1 - 2e-4), spare=1) for pair in zip(bounds, margins, strict=True)]
@@ -98,11 +101,12 @@ def fit_psychometric(
     low, threshold, high = _quantiles(bounds[0], margins[0], (0.025, 0.5, 0.975))
     if not x.min() <= threshold <= x.max():
         return Psychometric(guess, target, len(x), reason="the threshold lies outside the levels tested")
-    if high - low > 1.5 * width:
+    slope, rate = sign * np.exp(margins[1] @ axes[1]), margins[2] @ axes[2]
+    is_flat = abs(slope) * width < 1.3
+    if high - low > (0.75 if is_flat else 1.5) * width:
         return Psychometric(
             guess, target, len(x), reason="accuracy changed too little over the levels tested"
         )
-    slope, rate = sign * np.exp(margins[1] @ axes[1]), margins[2] @ axes[2]
     return Psychometric(guess, target, len(x), threshold, low, high, float(slope), float(rate))
 
 

@@ -21,7 +21,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.report.style import to_svg
-from analysis.report.words import column_text
+from analysis.report.words import column_text, heading
 from analysis.tables import write_csv
 
 #: Allows the page's own styles and embedded figures, and nothing else. A server can send it as a header.
@@ -40,14 +40,14 @@ class Page:
         self._n_figures = 0
         self._n_shown_tables = 0
 
-    def section(self, heading: str) -> None:
+    def section(self, title: str) -> None:
         """Start a section, which the table of contents lists."""
         anchor = f"section-{len(self._contents) + 1}"
-        self._contents.append(f'<li><a href="#{anchor}">{escape(heading)}</a></li>')
-        self._body.append(f'<h2 id="{anchor}">{escape(heading)}</h2>')
+        self._contents.append(f'<li><a href="#{anchor}">{escape(title)}</a></li>')
+        self._body.append(f'<h2 id="{anchor}">{escape(title)}</h2>')
 
-    def subsection(self, heading: str) -> None:
-        self._body.append(f"<h3>{escape(heading)}</h3>")
+    def subsection(self, title: str) -> None:
+        self._body.append(f"<h3>{escape(title)}</h3>")
 
     def text(self, *sentences: str) -> None:
         """One paragraph. Empty sentences are skipped."""
@@ -59,7 +59,7 @@ class Page:
         self._body.append(f'<p class="notice">{escape(text)}</p>')
 
     def bullets(self, items: Iterable[str]) -> None:
-        if listed := "".join(f"<li>{escape(item)}</li>" for item in items):
+        if listed := "".join(f"<li>{escape(item)}</li>" for item in items if item):
             self._body.append(f"<ul>{listed}</ul>")
 
     def code(self, text: str) -> None:
@@ -93,7 +93,7 @@ class Page:
         shown = frame.head(max_rows)
         kinds = [' class="number"' if pd.api.types.is_numeric_dtype(kind) else "" for kind in shown.dtypes]
         head = "".join(
-            f'<th scope="col"{kind}>{escape(str(column).replace("_", " "))}</th>'
+            f'<th scope="col"{kind}>{escape(heading(str(column)))}</th>'
             for column, kind in zip(shown, kinds, strict=True)
         )
         columns = [
@@ -150,6 +150,7 @@ class Page:
                 '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
                 f'<meta http-equiv="Content-Security-Policy" content="{CONTENT_SECURITY_POLICY}">',
                 '<meta name="viewport" content="width=device-width, initial-scale=1">',
+                f'<meta name="files" content="{escape(" ".join([*self._tables, *self._files]))}">',
                 f"<title>{escape(self.title)}</title>",
                 f"<style>\n{_STYLE.read_text(encoding='utf-8')}</style></head><body>",
                 f"<header><h1>{escape(self.title)}</h1><p>{escape(self.subtitle)}</p></header>",
@@ -161,7 +162,14 @@ class Page:
         )
 
     def write(self, folder: Path, filename: str = "report.html") -> Path:
-        """Write the page with its tables, figures and attachments, and return the page's path."""
+        """Write the page with its tables, figures and attachments, and return the page's path.
+
+        Tables and figures that an earlier page left here are removed, so none can be taken for current.
+        """
+        earlier = (folder / filename).read_bytes()[:200_000] if (folder / filename).is_file() else b""
+        for files in re.findall(rb'<meta name="files" content="([^"]*)">', earlier):
+            for stale in re.findall(rb"(?:tables|figures)/[a-z0-9-]+\.(?:csv|svg)", files):
+                (folder / stale.decode()).unlink(missing_ok=True)
         for path in (filename, *self._tables, *self._files):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
         for path, frame in self._tables.items():

@@ -9,6 +9,7 @@ svg = to_svg(figure)
 import io
 import math
 import threading
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -84,7 +85,7 @@ def label_axes(axes: Iterable[Axes], x: str, y: str) -> None:
 
 def legend(figure: Figure, heading: str | None = None) -> None:
     """One legend above all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for panel in figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
@@ -105,6 +106,8 @@ def to_svg(figure: Figure) -> str:
     """The same figure always gives the same text. Its labels stay text, to be edited or searched."""
     svg = io.StringIO()
     # These two options exist only as global settings, so they are set for no longer than the saving takes.
-    with _SAVING, rc_context({"svg.fonttype": "none", "svg.hashsalt": "earbench"}):
+    with _SAVING, rc_context({"svg.fonttype": "none", "svg.hashsalt": "earbench"}), warnings.catch_warnings():
+        # The reader's own fonts draw the labels, so a letter that matplotlib's lacks does no harm.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return svg.getvalue()

@@ -5,6 +5,23 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+_UNITS = {"_db_spl": "dB SPL", "_db": "dB", "_hz": "Hz", "_per_s": "per s", "_s": "s", "_percent": "%"}
+_NAMES = {"snr": "SNR", "sd": "SD", "se": "SE", "auc": "ROC area", "d_prime": "d′", "chisq": "χ²"}
+_NAMES |= {"predicted_auc": "predicted ROC area"}
+
+
+def name_and_unit(column: str) -> tuple[str, str]:
+    """`snr_db` gives "SNR" and "dB"."""
+    suffix = next((suffix for suffix in _UNITS if column.endswith(suffix)), "")
+    name = column.removesuffix(suffix)
+    return _NAMES.get(name, name.replace("_", " ")), _UNITS.get(suffix, "")
+
+
+def heading(column: str) -> str:
+    """`snr_db` gives "SNR (dB)"."""
+    name, unit = name_and_unit(column)
+    return f"{name} ({unit})" if unit else name
+
 
 def number(value: float, spec: str = ".2f") -> str:
     """With a true minus sign, never a negative zero, and a dash for what is missing."""

@@ -54,6 +54,7 @@ def test_intervals_cover_the_thresholds_of_staircases():
         (np.zeros(20), np.arange(20) % 2, "one level"),
         (np.arange(20), np.ones(20), "was right"),
         (np.repeat(LEVELS, 100), np.arange(600) % 2, "outside the levels"),
+        (np.repeat(LEVELS, 100), np.arange(600) % 4 > 0, "changed too little"),
     ],
 )
 def test_data_without_a_threshold_say_why(levels, correct, reason):

@@ -1,16 +1,19 @@
 """Proportion correct by condition, which suits any paradigm."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import pandas as pd
 
 from analysis.report.page import Page
 from analysis.report.trials.dots import dot_figure, dots_caption
-from analysis.report.trials.labels import cell_text, in_order, name_and_unit
+from analysis.report.trials.labels import cell_text, in_order
 from analysis.report.trials.parts import Part, survived
-from analysis.report.words import counted, listed, number, p_clause
+from analysis.report.words import counted, listed, name_and_unit, number, p_clause
 from analysis.summaries import PARTICIPANT, accuracy_by_listener, confusions, mean_accuracy
 
+#: Longer tables start folded.
+MAX_OPEN_ROWS = 12
 PERCENT = dict.fromkeys(["accuracy", "low", "high", "share"], ".1%")
 #: The order in which the papers' figures use factors: x axis, colour, then panels.
 _LAYOUT = ["change", "exposure", "congruency", "processing", "repeats", "direction"]
@@ -46,7 +49,7 @@ def add_overall(page: Page, part: Part) -> None:
         f"Accuracy was {number(overall['accuracy'], '.1%')}{interval(overall, '.1%')}"
         f"{against_chance(overall, f'{100 * (part.chance or 0):.3g}%')}.",
         (
-            "Staircases steered accuracy in this block, so its thresholds say more."
+            "The staircases steered accuracy, so it says less than the thresholds do."
             if part.stated("track")
             else ""
         ),
@@ -65,7 +68,7 @@ def add_accuracy(page: Page, part: Part, factors: Sequence[str] | None = None) -
                 f"{row['accuracy']:.1%} ({cell_text(factors, row[factors].tolist())})"
                 for row in (worst, best)
             ]
-            page.text(f"It ranged from {ends[0]} to {ends[1]}.")
+            page.text(f"Accuracy ranged from {ends[0]} to {ends[1]}.")
     with survived(page, "The figure"):
         figure = dot_figure(
             means,
@@ -80,17 +83,11 @@ def add_accuracy(page: Page, part: Part, factors: Sequence[str] | None = None) -
         dashes = " The dashed line is chance." if part.chance is not None else ""
         caption = f"Percent correct{by_phrase(factors)}. {dots_caption(part.n_listeners)}{dashes}"
         page.figure(figure, name=part.name("accuracy"), caption=caption)
-    tested = (
-        " Each cell is tested against chance across listeners, uncorrected."
-        if "p" in without_empty(means)
-        else ""
-    )
-    page.table(
-        without_empty(means.drop(columns="sd")),
-        name=part.name("accuracy"),
-        caption=f"Accuracy{by_phrase(factors)}, with 95% intervals.{tested}",
-        formats=PERCENT,
-    )
+    shown = without_empty(means.drop(columns="sd"))
+    tested = " Each cell is tested against chance across listeners, uncorrected." if "p" in shown else ""
+    with page.folded("Accuracy in each condition") if len(shown) > MAX_OPEN_ROWS else nullcontext():
+        caption = f"Accuracy{by_phrase(factors)}, with 95% intervals.{tested}"
+        page.table(shown, name=part.name("accuracy"), caption=caption, formats=PERCENT)
     add_listeners(page, part, listeners, factors, "accuracy")
 
 

@@ -58,16 +58,19 @@ def write_report(
         else:
             next(mapping, None)
     overview.add_methods(page, parts)
-    models.attach_script()
+    models.add_script()
     return page.write(Path(folder))
 
 
 def _add_part(page: Page, part: Part, models: Models) -> None:
     page.section(part.label)
+    with survived(page, "The analysis of the staircases"):
+        add_tracks(page, part)
+    if part.stated("track"):
+        page.subsection("Accuracy")
     with survived(page, "Part of the results"):
         _RESULTS.get(part.paradigm, add_any_task)(page, part)
-    with survived(page, "The analysis of thresholds"):
-        add_tracks(page, part)
+    with survived(page, "The psychometric analysis"):
         add_functions(page, part)
     with survived(page, "The mixed model"):
         models.add(part)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,8 @@ def dot_figure(
     both = pd.concat([means.assign(is_mean=True), listeners.assign(is_mean=False)], ignore_index=True)
     x_levels, hue_levels = (levels_of(both[name[0]]) if name else ["all trials"] for name in (x, hue))
     both["series"] = places(both[hue[0]], hue_levels) if hue else 0
-    dodge = min(0.3, 0.75 / len(hue_levels))
+    joined = bool(x) and pd.api.types.is_numeric_dtype(both[x[0]]) and len(x_levels) > 2
+    dodge = min(0.12 if joined else 0.3, 0.75 / len(hue_levels))
     both["at"] = (places(both[x[0]], x_levels) if x else 0) + dodge * (
         both["series"] - (len(hue_levels) - 1) / 2
     )
@@ -55,9 +57,9 @@ def dot_figure(
         raise EarbenchError(f"Its {len(means):,} conditions are too many to draw; the tables hold them all.")
 
     columns = 2 if cells.ngroups == 4 else min(cells.ngroups, 3)
-    width_in = float(np.clip(0.42 * len(x_levels) * len(hue_levels) + 1.2, 3.0, 9.2 / columns))
+    width_in = float(np.clip(len(x_levels) * (0.45 + 0.3 * len(hue_levels)) + 0.8, 3.0, 9.2 / columns))
+    width_in = max(width_in, 3.8) if columns < 3 else width_in
     figure, axes = style.panels(cells.ngroups, columns=columns, size_in=(width_in, 2.9), sharey=True)
-    joined = bool(x) and pd.api.types.is_numeric_dtype(both[x[0]]) and len(x_levels) > 2
     jitter = np.random.default_rng(0)
     for panel, (cell, rows) in zip(axes, cells, strict=True):
         for index, own in grouped(rows, ["series"]):
@@ -81,8 +83,10 @@ def dot_figure(
             style.title(panel, textwrap.fill(cell_text(split, cell), round(width_in * _CHARACTERS_PER_INCH)))
         _name_levels(panel, x_levels, width_in)
     if limits:
-        margin = 0.04 * (limits[1] - limits[0])
-        axes[0].set_ylim(limits[0] - margin, limits[1] + margin)
+        # The floor rises to just under the lowest mark, so that high scores aren't squeezed at the top.
+        lowest = scale * np.nanmin([both[value].min(), means["low"].min(), chance or 0])
+        span = limits[1] - limits[0]
+        axes[0].set_ylim(max(limits[0], lowest - 0.05 * span) - 0.03 * span, limits[1] + 0.03 * span)
     style.label_axes(axes, axis_label(x[0]) if x else "", label)
     style.legend(figure, axis_label(hue[0]) if hue else None)
     return figure
@@ -92,6 +96,6 @@ def _name_levels(panel: Axes, levels: list, width_in: float) -> None:
     names = [level_text(level) for level in levels]
     names = [style.plain(name if len(name) <= 30 else name[:29] + "…") for name in names]
     crowded = (max(map(len, names)) + 1) * len(names) > (width_in - 0.3) * (_CHARACTERS_PER_INCH + 1.5)
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     panel.set_xticks(range(len(names)), names, **slant)
     panel.set_xlim(-0.55, len(names) - 0.45)

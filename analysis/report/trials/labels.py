@@ -4,26 +4,19 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from analysis.report.words import number
+from analysis.report.words import heading, name_and_unit, number
 
-_UNITS = {"_db_spl": "dB SPL", "_db": "dB", "_hz": "Hz", "_per_s": "per s", "_s": "s"}
 #: The papers' order. Other levels follow in the alphabet's.
 _ORDER = (
-    "quiet single multiple target distractor both rise fall present absent intact vocoded whole consonant rest "
+    "quiet single multiple hits target distractor both rise fall present absent intact vocoded whole consonant rest "
     "voicing nasality sustention sibilation graveness compactness HF HB LF LB"
 )
 _RANKS = {level: rank for rank, level in enumerate(_ORDER.split())}
 
 
-def name_and_unit(column: str) -> tuple[str, str]:
-    suffix = next((suffix for suffix in _UNITS if column.endswith(suffix)), "")
-    name = column.removesuffix(suffix).replace("_", " ")
-    return "SNR" if name == "snr" else name, _UNITS.get(suffix, "")
-
-
 def axis_label(column: str) -> str:
-    name, unit = name_and_unit(column)
-    return name[:1].upper() + name[1:] + (f" ({unit})" if unit else "")
+    text = heading(column)
+    return text[:1].upper() + text[1:]
 
 
 def level_text(level: object) -> str:
@@ -33,9 +26,9 @@ def level_text(level: object) -> str:
 
 
 def cell_text(columns: Sequence[str], levels: Sequence[object]) -> str:
-    """As in "exposure: single, SNR: 5 dB"."""
+    """As in "exposure = single, SNR = 5 dB"."""
     named = zip(map(name_and_unit, columns), map(level_text, levels), strict=True)
-    return ", ".join(f"{name} {level} {unit}".strip() for (name, unit), level in named)
+    return ", ".join(f"{name} = {level} {unit}".strip() for (name, unit), level in named)
 
 
 def _rank(level: object) -> tuple:

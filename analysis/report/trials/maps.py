@@ -1,52 +1,33 @@
 """Bubble noise: accuracy by sentence and word, and importance maps drawn on the spectrogram."""
 
-import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from analysis import importance
-from analysis.importance import Correction, Floats, ImportanceMap
-from analysis.report import style
+from analysis.importance import Correction, ImportanceMap
 from analysis.report.page import Page
 from analysis.report.trials.accuracy import add_accuracy, add_confusions, add_outcomes, add_overall
+from analysis.report.trials.map_figure import Mapped, map_figure
 from analysis.report.trials.parts import Part, survived, who
 from analysis.report.words import counted
-from analysis.tables import as_numbers
 from auditory.corpus import Corpus, bundled
-from auditory.erb import erb_number
 from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
 FindCorpus = Callable[[str], Corpus | None]
 _BUNDLED = "bubbles"
-_RANGE_DB = 60
-_WINDOW_S = 0.032
-_TICKS_HZ = (100, 300, 1000, 3000, 8000)
 
 
 def add_sentences(page: Page, part: Part) -> None:
     add_overall(page, part)
-    add_accuracy(page, part, part.factors or ["expected"] * part.varies("expected"))
+    add_accuracy(page, part, part.factors or ["item"] * part.varies("item"))
     outcomes = importance.word_outcomes(part.trials)
     if outcomes.shape[1] > 1:
         add_outcomes(page, part, outcomes, "words", "The share of sentences and of each word heard rightly")
     add_confusions(page, part)
-
-
-@dataclass(frozen=True, eq=False)
-class _Mapped:
-    """One utterance, as one part's listeners heard it."""
-
-    source: str
-    trials: pd.DataFrame
-    maps: dict[str, ImportanceMap]
 
 
 def utterances(parts: list[Part]) -> dict[tuple[str, str], list[tuple[Part, pd.DataFrame]]]:
@@ -95,7 +76,7 @@ def map_steps(
                     if alike
                     else who(part.listener)
                 )
-                mapped += [_Mapped(source, trials, maps)] * bool(maps)
+                mapped += [Mapped(source, trials, maps)] * bool(maps)
                 rows += [_row(item, source, *pair) for pair in maps.items()]
             if mapped:
                 _add_figure(page, item, mapped, _speech(material, item, mapped[0].trials, find_corpus))
@@ -171,7 +152,7 @@ def _add_table(page: Page, rows: list[dict[str, object]], n_possible: int) -> No
     page.table(table, name="importance maps", caption=caption, formats=percents, max_rows=100)
 
 
-def _add_figure(page: Page, item: str, mapped: list[_Mapped], speech: Sound | None) -> None:
+def _add_figure(page: Page, item: str, mapped: list[Mapped], speech: Sound | None) -> None:
     said = mapped[0].trials["expected"].dropna().iloc[:1].tolist() or [item]
     ground = (
         "on its spectrogram. Significant regions are bright and outlined"
@@ -181,7 +162,7 @@ def _add_figure(page: Page, item: str, mapped: list[_Mapped], speech: Sound | No
     caption = (
         f"Importance for “{said[0]}”, {ground}: solid where hearing them helped, dashed where it misled."
     )
-    page.figure(_figure(mapped, speech), name=f"importance {item}", caption=caption)
+    page.figure(map_figure(mapped, speech), name=f"importance {item}", caption=caption)
     for one in mapped:
         first = next(iter(one.maps.values()))
         frequencies_hz, times_s = np.meshgrid(first.frequencies_hz, first.times_s, indexing="ij")
@@ -190,56 +171,3 @@ def _add_figure(page: Page, item: str, mapped: list[_Mapped], speech: Sound | No
             cells |= {f"{outcome}_r": found.r.round(4), f"{outcome}_p_corrected": found.p_corrected.round(4)}
         table = pd.DataFrame({name: values.ravel() for name, values in cells.items()})
         page.data(table, name=f"importance {item} {one.source}")
-
-
-def _figure(mapped: list[_Mapped], speech: Sound | None) -> Figure:
-    """Kinds of listener stand side by side, with a row for each outcome."""
-    outcomes = list(dict.fromkeys(outcome for one in mapped for outcome in one.maps))
-    columns = len(mapped) if len(mapped) > 1 else 2
-    size_in = (min(4.4, 9.2 / columns), 1.9)
-    figure, axes = style.panels(len(outcomes) * len(mapped), columns=columns, size_in=size_in, sharey=True)
-    for index, one in enumerate(mapped):
-        first = next(iter(one.maps.values()))
-        level = speech and _spectrogram(speech, first, as_numbers(one.trials["speech_onset_s"]).median())
-        for panel, outcome in zip(axes[index :: len(mapped)], outcomes, strict=True):
-            name = f"{outcome.capitalize()} ({one.source})"
-            style.title(panel, textwrap.fill(name, round(13 * size_in[0])))
-            if outcome in one.maps:
-                _draw(panel, one.maps[outcome], level)
-            else:
-                panel.text(0.5, 0.5, "too few right or wrong answers", ha="center", transform=panel.transAxes)
-    style.label_axes(axes, "Time (s)", "Frequency (kHz)")
-    return figure
-
-
-def _spectrogram(speech: Sound, grid: ImportanceMap, onset_s: float) -> Floats:
-    """From 0 to 1 over `_RANGE_DB`, on a grid twice as fine as the map's."""
-    times_s = np.repeat(grid.times_s, 2) + np.tile([-0.25, 0.25], len(grid.times_s)) * importance.STEP_S
-    size = round(_WINDOW_S * speech.rate_hz)
-    padded = np.pad(speech.samples, size)
-    starts = np.round((times_s - onset_s) * speech.rate_hz).astype(int) + size // 2
-    windows = padded[(starts[:, None] + np.arange(size)).clip(0, len(padded) - 1)] * np.hanning(size)
-    power = np.abs(np.fft.rfft(windows, 4 * size)) ** 2
-    # Summed over bands of equal ERB width, which also lifts the weak high frequencies into view.
-    n_bands = 2 * len(grid.frequencies_hz)
-    band = erb_number(np.fft.rfftfreq(4 * size, 1 / speech.rate_hz)) / (importance.STEP_ERB / 2) - 0.5
-    level_db = 10 * np.log10(np.exp(-np.square(band - np.arange(n_bands)[:, None]) / 2) @ power.T + 1e-20)
-    return (1 + (level_db - level_db.max()) / _RANGE_DB).clip(0, 1)
-
-
-def _draw(panel: Axes, found: ImportanceMap, level: Floats | None) -> None:
-    n_rows, n_columns = found.r.shape
-    extent = (0, n_columns * importance.STEP_S, 0, n_rows * importance.STEP_ERB)
-    if level is None:
-        colours = colormaps[style.DIVERGING](0.5 + found.r / 0.8)[..., :3]
-    else:
-        lightness = 0.5 + 0.5 * np.exp(-found.p_corrected / importance.ALPHA)  # as on the poster
-        colours = colormaps["YlGnBu"](level)[..., :3] * np.kron(lightness, np.ones((2, 2)))[..., None]
-    panel.imshow(colours, origin="lower", extent=extent, aspect="auto", interpolation="none")
-    for side, line in ((found.r > 0, "solid"), (found.r < 0, "dashed")):
-        if (region := found.significant & side).any():
-            colour = style.INK if level is None else style.COLOURS[1]
-            erbs = erb_number(found.frequencies_hz)
-            panel.contour(found.times_s, erbs, region, [0.5], colors=colour, linewidths=1.2, linestyles=line)
-    ticks_hz = [hz for hz in _TICKS_HZ if erb_number(hz) <= extent[3] + importance.STEP_ERB]
-    panel.set_yticks(np.minimum(erb_number(ticks_hz), extent[3]), [f"{hz / 1000:g}" for hz in ticks_hz])

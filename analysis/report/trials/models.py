@@ -9,9 +9,10 @@ from analysis.mixed.formula import Term, term_name
 from analysis.mixed.syntax import r_name
 from analysis.report.page import Page
 from analysis.report.trials.accuracy import without_empty
-from analysis.report.trials.labels import name_and_unit
+from analysis.report.trials.labels import cell_text
 from analysis.report.trials.parts import Part, survived
-from analysis.report.words import counted, listed, number, p_clause
+from analysis.report.words import counted, listed, name_and_unit, number, p_clause
+from analysis.tables import match_columns
 
 if TYPE_CHECKING:
     from analysis.mixed.fit import Fit
@@ -22,6 +23,7 @@ _MIN_PER_CONDITION = 3
 _MAX_MEANS = 8
 _MAX_SENTENCES = 6
 _ALPHA = 0.05
+SCRIPT = "refit.R"
 
 
 class Models:
@@ -29,6 +31,7 @@ class Models:
 
     def __init__(self, page: Page) -> None:
         self.page = page
+        self.fitted: list[tuple[Part, Fit]] = []
 
     def add(self, part: Part) -> None:
         page = self.page
@@ -40,6 +43,7 @@ class Models:
         formula = _formula(part)
         page.code(formula)
         fit = analysis.glmer(formula, part.trials)
+        self.fitted.append((part, fit))
         tests = fit.anova()
         groups = listed(counted(count, name) for name, count in fit.groups.items())
         page.text(
@@ -56,8 +60,25 @@ class Models:
         with page.folded("Coefficients, odds ratios and random effects"):
             _add_estimates(page, part, fit)
 
-    def attach_script(self) -> None:
-        pass
+    def add_script(self) -> None:
+        """The script reads a table written here, since the report's own may be a workbook or several files."""
+        if not self.fitted:
+            return
+        from analysis.mixed.rscript import Refit, r_script
+
+        rows = [
+            match_columns(part.trials, fit.model.formula.columns)[list(fit.model.formula.columns)].assign(
+                model_number=place
+            )
+            for place, (part, fit) in enumerate(self.fitted, start=1)
+        ]
+        path = self.page.data(pd.concat(rows), name="model data")
+        refits = [
+            Refit(fit, part.label, {"model_number": str(place)})
+            for place, (part, fit) in enumerate(self.fitted, start=1)
+        ]
+        self.page.attach(SCRIPT, r_script(path, refits))
+        self.page.text(f"To check the models in R, run “Rscript {SCRIPT}” in this folder. It reads {path}.")
 
 
 def _formula(part: Part) -> str:
@@ -101,48 +122,65 @@ def _test_sentences(fit: "Fit", tests: pd.DataFrame) -> list[str]:
 
 def _add_contrasts(page: Page, part: Part, fit: "Fit", tests: pd.DataFrame) -> None:
     """Follow up significant factors, and significant interactions of two by their simple effects."""
-    factors = fit.model.coding.levels
-    for term in fit.model.terms.terms:
-        small = all(len(factors.get(variable, ())) in range(2, _MAX_MEANS + 1) for variable in term)
-        if (
-            tests["p"][term_name(term)] >= _ALPHA
-            or not small
-            or len(_columns(term)) != len(term)
-            or len(term) > 2
-        ):
-            continue
-        compared, *within = (v.columns[0] for v in sorted(term, key=lambda v: -len(factors[v]))[::-1])
+    sizes = {variable: len(levels) for variable, levels in fit.model.coding.levels.items()}
+    significant = [term for term in fit.model.terms.terms if tests["p"][term_name(term)] < _ALPHA]
+    followed = [
+        term
+        for term in significant
+        if len(_columns(term)) == len(term) <= 2 and all(1 < sizes.get(v, 0) <= _MAX_MEANS for v in term)
+    ]
+    sentences, tables = [], []
+    for term in followed:
+        *within, compared = (v.columns[0] for v in sorted(term, key=lambda v: -sizes[v]))
         contrasts = fit.contrasts(compared, by=within).reset_index()
-        name, context = name_and_unit(compared)[0], "".join(f" at each {name_and_unit(c)[0]}" for c in within)
-        if len(contrasts) <= _MAX_SENTENCES:
-            page.text(
-                f"Comparing levels of {name}{context}:",
-                *(_contrast_sentence(row, within) for _, row in contrasts.dropna(subset="p").iterrows()),
-            )
-        with page.folded(f"Marginal means and contrasts of {name}{context}"):
-            means = fit.marginal_means(compared, by=within).reset_index()
-            page.table(
-                means,
-                name=part.name(f"model means {' '.join(_columns(term))}"),
-                caption="Marginal means for an average listener, in log-odds and as probabilities, with 95% "
-                "intervals. Other factors are averaged with equal weights.",
-                formats={column: ".1%" for column in means if column.startswith("probability")},
-            )
-            page.table(
-                contrasts,
-                name=part.name(f"model contrasts {' '.join(_columns(term))}"),
-                caption="Pairwise contrasts, with Tukey's correction of p and of the 95% intervals.",
-            )
+        tables.append((compared, within, contrasts))
+        # A factor's average effect would mislead where it interacts.
+        overruled = any(set(term) < set(other) for other in followed)
+        if len(contrasts) <= _MAX_SENTENCES and not overruled:
+            sentences += [
+                _contrast_sentence(row, compared, within) for _, row in contrasts.dropna().iterrows()
+            ]
+    page.bullets(sentences)
+    if tables:
+        with page.folded("Marginal means and Tukey contrasts"):
+            for compared, within, contrasts in tables:
+                _add_comparison(
+                    page, part, fit.marginal_means(compared, by=within), contrasts, compared, within
+                )
 
 
-def _contrast_sentence(row: pd.Series, within: list[str]) -> str:
-    where = "".join(f" ({row[column]})" for column in within)
-    ratio, low, high = (
-        number(row[f"odds_ratio{end}"], ".3g" if row[f"odds_ratio{end}"] < 1 else ",.2f")
-        for end in ("", "_lower", "_upper")
+def _add_comparison(
+    page: Page, part: Part, means: pd.DataFrame, contrasts: pd.DataFrame, compared: str, within: list[str]
+) -> None:
+    what = " at each level of ".join(name_and_unit(column)[0] for column in (compared, *within))
+    page.table(
+        means.reset_index(),
+        name=part.name(f"model means {' '.join([compared, *within])}"),
+        caption=f"Marginal means of {what} for an average listener, in log-odds and as probabilities, with 95% "
+        "intervals. Other factors are averaged with equal weights.",
+        formats={column: ".1%" for column in means if column.startswith("probability")},
     )
-    pair = row["contrast"].replace(" - ", " against ")
-    return f"{pair}{where}, odds ratio {ratio} (95% CI {low} to {high}), {p_clause(row['p'])}."
+    page.table(
+        contrasts,
+        name=part.name(f"model contrasts {' '.join([compared, *within])}"),
+        caption=f"Contrasts of {what}, with Tukey's correction of p and of the 95% intervals.",
+    )
+
+
+def _contrast_sentence(row: pd.Series, compared: str, within: list[str]) -> str:
+    """The better level comes first, so that the ratio is above 1."""
+    levels, ratios = row["contrast"].split(" - "), row[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]]
+    if len(levels) != 2:
+        return ""
+    ratio, low, high = ratios
+    if ratio < 1:
+        levels, (ratio, high, low) = levels[::-1], 1 / ratios
+    start = f"With {cell_text(within, row[within].tolist())}, the" if within else "The"
+    return (
+        f"{start} odds of a right answer for {cell_text([compared], levels[:1])} were {ratio:,.2f} times those "
+        f"for {levels[1]} {name_and_unit(compared)[1]}".strip()
+        + f" (95% CI {low:,.2f} to {high:,.2f}), {p_clause(row['p'])}."
+    )
 
 
 def _add_estimates(page: Page, part: Part, fit: "Fit") -> None:

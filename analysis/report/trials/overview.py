@@ -6,9 +6,9 @@ from importlib.metadata import version
 import pandas as pd
 
 from analysis.report.page import Page
-from analysis.report.trials.labels import level_text, levels_of, name_and_unit
+from analysis.report.trials.labels import level_text, levels_of
 from analysis.report.trials.parts import HUMAN, Part
-from analysis.report.words import counted, listed
+from analysis.report.words import counted, listed, name_and_unit
 from analysis.summaries import PARTICIPANT
 from analysis.tables import LEFT_OUT, as_outcome, usable_trials
 

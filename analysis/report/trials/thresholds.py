@@ -1,6 +1,7 @@
 """Staircase tracks, psychometric functions and the thresholds that they give."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from analysis.report import style
 from analysis.report.page import Page
 from analysis.report.trials.accuracy import by_phrase, interval, without_empty
 from analysis.report.trials.dots import MAX_PANELS, dot_figure
-from analysis.report.trials.labels import axis_label, cell_text, in_order, levels_of, name_and_unit
+from analysis.report.trials.labels import axis_label, cell_text, in_order, levels_of
 from analysis.report.trials.parts import Part
-from analysis.report.words import counted, listed, number
+from analysis.report.words import counted, listed, name_and_unit, number
 from analysis.summaries import PARTICIPANT, across_listeners, grouped
 from analysis.tables import as_numbers
 
@@ -50,7 +51,7 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
     found = table.dropna(subset="threshold")
     reasons = table.loc[table["threshold"].isna(), "outcome"].value_counts()
     page.text(
-        f"Of {counted(len(table), 'staircase')}, {len(found):,} gave a threshold.",
+        f"{len(found):,} of {counted(len(table), 'staircase')} gave a threshold.",
         (
             f"The rest gave none: {listed(f'{why} ({n})' for why, n in reasons.items())}."
             if len(reasons)
@@ -67,21 +68,13 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
         caption = f"Staircase tracks. Each line is a listener; a dashed line is the mean threshold.{marks}"
         figure = _track_figure(rows.dropna(subset="correct"), found, setting, by_ratios)
         page.figure(figure, name=part.name(f"tracks {setting}"), caption=caption)
-    if len(found):
-        means = in_order(across_listeners(found, "threshold", by), by)
-        if part.n_listeners > 1:
-            _add_means(page, part, means, found, by, setting)
-        if len(means) <= _MAX_SENTENCES:
-            page.bullets(
-                f"For {cell_text(by, row[by].tolist())}, the {'mean ' * (row['listeners'] > 1)}threshold was "
-                f"{number(row['threshold'], '.1f')} {unit}{interval(row, '.1f')}."
-                for _, row in means.iterrows()
-            )
+    if len(found) and part.n_listeners > 1:
+        _add_means(page, part, found, by, setting)
     caption = (
         f"Each staircase, in {unit or 'its own units'}. “Threshold” is the staircase's own. “Fitted” is where a "
         "psychometric function through all its trials meets the target accuracy, with a 95% credible interval."
     )
-    with page.folded(f"Thresholds of {counted(len(table), 'staircase')}"):
+    with page.folded("Each staircase's threshold") if part.n_listeners > 1 else nullcontext():
         page.table(without_empty(table), name=part.name(f"thresholds by listener {setting}"), caption=caption)
 
 
@@ -103,9 +96,15 @@ def _describe(run: pd.DataFrame, part: Part, by: Sequence[str], by_ratios: bool)
     }
 
 
-def _add_means(
-    page: Page, part: Part, means: pd.DataFrame, each: pd.DataFrame, by: list[str], setting: str
-) -> None:
+def _add_means(page: Page, part: Part, each: pd.DataFrame, by: list[str], setting: str) -> None:
+    means = in_order(across_listeners(each, "threshold", by), by)
+    if len(means) <= _MAX_SENTENCES:
+        page.bullets(
+            f"The mean threshold was {number(row['threshold'], '.1f')} {name_and_unit(setting)[1]}".strip()
+            + interval(row, ".1f")
+            + (f" for {cell_text(by, row[by].tolist()).removeprefix('track = ')}." if by else ".")
+            for _, row in means.iterrows()
+        )
     caption = f"Mean thresholds{by_phrase(by)}, with 95% intervals across listeners."
     name = part.name(f"thresholds {setting}")
     figure = dot_figure(means, each, "threshold", by, label=f"Threshold: {axis_label(setting)}")
@@ -167,7 +166,7 @@ def add_functions(page: Page, part: Part) -> None:
         caption = "Psychometric functions. Each line is a listener's fit; marks are the pooled answers."
         page.figure(_function_figure(part, fits, setting, by), name=part.name("functions"), caption=caption)
         if part.n_listeners > 1:
-            _add_means(page, part, in_order(across_listeners(found, "threshold", by), by), found, by, setting)
+            _add_means(page, part, found, by, setting)
     caption = f"Thresholds of {axis_label(setting)}, with 95% credible intervals. The slope is in log-odds per unit."
     shown = without_empty(
         in_order(table, keys).drop(columns=["guess", "target"]).replace({"reason": {"": None}})
