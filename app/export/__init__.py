@@ -1,1 +1,4 @@
-"""A study's data as files."""
+"""A study's data as files. `app.export.writing.export_study` makes any of them."""
+
+FORMATS = ("csv", "excel", "bids", "psych-ds")
+TABLES = ("trials", "sessions", "thresholds", "dictionary")

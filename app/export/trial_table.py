@@ -6,39 +6,12 @@ from typing import Any
 Row = dict[str, Any]
 
 COLUMNS = (
-    *(
-        "study",
-        "study_version",
-        "participant",
-        "session",
-        "listener",
-        "block",
-        "paradigm",
-        "trial",
-        "practice",
-    ),
-    *("item", "expected", "response", "correct", "rt_s", "track", "track_value", "reversal", "snr_db"),
-    *(
-        "noise_db_spl",
-        "calibrated",
-        "interrupted",
-        "audio_sha256",
-        "answered_at",
-        "excluded",
-        "n_choices",
-        "plays",
-    ),
-    *(
-        "late_s",
-        "rate_hz",
-        "ear",
-        "calibration",
-        "track_setting",
-        "track_target",
-        "track_threshold",
-        "track_outcome",
-    ),
-)
+    "study", "study_version", "participant", "session", "listener", "block", "paradigm", "trial", "practice",
+    "item", "expected", "response", "correct", "rt_s", "track", "track_value", "reversal", "snr_db",
+    "noise_db_spl", "calibrated", "interrupted", "audio_sha256", "answered_at", "excluded", "n_choices",
+    "plays", "late_s", "rate_hz", "ear", "calibration", "track_setting", "track_target", "track_threshold",
+    "track_outcome",
+)  # fmt: skip
 _LONG_COLUMNS = ("factors", "model", "method")
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, func, select
 
-from app.store.models import ParticipantRow, TrialRow, VersionRow, db
+from app.store.models import EventRow, ParticipantRow, ReplyRow, TrackRow, TrialRow, VersionRow, db
+
+_FINISHED = TrialRow.answered_at.is_not(None)
 
 
 def versions_of(study_id: int) -> Sequence[VersionRow]:
@@ -20,8 +22,37 @@ def participants_of(study_id: int) -> Sequence[ParticipantRow]:
     return db.session.scalars(query.order_by(ParticipantRow.id)).all()
 
 
-def finished_trials(participant_id: int) -> Iterator[Any]:
-    """Rows with the attributes of a TrialRow, but for its recipe."""
-    columns = [column for column in TrialRow.__table__.columns if column.name != "recipe"]
-    query = select(*columns).filter_by(participant_id=participant_id).where(TrialRow.answered_at.is_not(None))
-    return iter(db.session.execute(query.order_by(TrialRow.step)))
+def finished_trials(participant_id: int, names: Sequence[str]) -> Sequence[Any]:
+    """The named columns of each trial that is over, as plain rows."""
+    query = select(*(TrialRow.__table__.columns[name] for name in names))
+    query = query.where(TrialRow.participant_id == participant_id, _FINISHED).order_by(TrialRow.step)
+    return db.session.connection().execute(query).all()
+
+
+def replies_of(study_id: int) -> Iterator[ReplyRow]:
+    return iter(db.session.scalars(_of_study(select(ReplyRow), ReplyRow, study_id).order_by(ReplyRow.step)))
+
+
+def events_of(study_id: int) -> Iterator[EventRow]:
+    return iter(db.session.scalars(_of_study(select(EventRow), EventRow, study_id).order_by(EventRow.id)))
+
+
+def tracks_of(study_id: int) -> Iterator[TrackRow]:
+    query = _of_study(select(TrackRow), TrackRow, study_id)
+    return iter(db.session.scalars(query.order_by(TrackRow.participant_id, TrackRow.block, TrackRow.name)))
+
+
+def calibrated_tracks(study_id: int) -> set[tuple[int, str, str]]:
+    """Participant, block and name of each staircase that a calibration was in force for from start to end."""
+    track = (TrialRow.participant_id, TrialRow.block, TrialRow.track)
+    query = _of_study(select(*track), TrialRow, study_id)
+    query = query.where(TrialRow.track.is_not(None), TrialRow.correct.is_not(None)).group_by(*track)
+    return set(
+        map(tuple, db.session.execute(query.having(func.count(TrialRow.calibration_id) == func.count())))
+    )
+
+
+def _of_study(query: Select, table: Any, study_id: int) -> Select:
+    return query.join(ParticipantRow, ParticipantRow.id == table.participant_id).where(
+        ParticipantRow.study_id == study_id, ParticipantRow.seat.is_not(None)
+    )
