@@ -82,7 +82,11 @@ export async function runTrial(booth, trial, loading, pace) {
     await player.until(zero + trial.answer_from_s, signal);
     screen.showCue();
 
-    if (trial.deadline_s) beside(player.until(zero + trial.deadline_s, signal).then(() => over.abort()), signal);
+    if (trial.deadline_s)
+      beside(
+        player.until(zero + trial.deadline_s, signal).then(() => over.abort()),
+        signal,
+      );
     const { choice, text, pageTimeMs } = await screen.awaitChoice(signal);
     return { choice, text, rt_s: toMs(player.heard(pageTimeMs) - zero - trial.onset_s), late_s: toMs(start - due) };
   } catch (error) {
