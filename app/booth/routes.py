@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
-from werkzeug.exceptions import TooManyRequests
+from werkzeug.exceptions import NotFound, TooManyRequests
 
 from app.booth.rate_limit import RateLimit
 from app.running import playback
@@ -44,8 +44,11 @@ def paired_booth() -> BoothRow | None:
 
 
 @blueprint.before_request
-def limit_rate() -> None:
-    if not _requests.allow((request.view_args or {})["token"]):
+def screen_request() -> None:
+    token = (request.view_args or {})["token"]
+    if not token.isprintable():  # PostgreSQL cannot even compare a NUL
+        raise NotFound
+    if not _requests.allow(token):
         raise TooManyRequests("This link has made too many requests. Please wait a minute.", retry_after=60)
 
 

@@ -59,9 +59,9 @@ def existing(name_or_file: str) -> StudyRow:
     raise EarbenchError(f"No study named {name!r} has been added. The studies here are: {added}.")
 
 
-def version(version_id: int) -> Version:
+def version(version_id: int, digest: str | None = None) -> Version:
     """Parsed once per process. The key is the digest, because a draft's id can be used again."""
-    digest = studies.digest_of(version_id)
+    digest = digest or studies.digest_of(version_id)
     if not (found := _versions.get(digest)):
         if len(_versions) >= _DESIGNS_KEPT:
             _versions.clear()

@@ -31,12 +31,13 @@ class StaleStepError(EarbenchError):
 class Sitting:
     """A participant at a device. `booth` is the booth that the device is paired with, if any."""
 
-    def __init__(self, participant: ParticipantRow, booth: BoothRow | None) -> None:
+    def __init__(
+        self, participant: ParticipantRow, booth: BoothRow | None, digest: str | None = None
+    ) -> None:
         self.participant = participant
         self.calibration = booth.calibration if booth else None
-        self.version = catalogue.version(
-            participant.version_id or studies.latest_version(participant.study_id).id
-        )
+        version_id = participant.version_id or studies.latest_version(participant.study_id).id
+        self.version = catalogue.version(version_id, digest)
         self.study = self.version.design.study
         self.equipment = Equipment(
             participant.transducer or self.study.transducer, participant.ear, bool(self.calibration)
@@ -45,11 +46,11 @@ class Sitting:
         self.progress = Progress(**participant.progress)
 
     @classmethod
-    def open(cls, token: str, booth: BoothRow | None, *, lock: bool = False) -> "Sitting":
-        participant = (sessions.lock_participant if lock else sessions.participant_by_token)(token)
+    def open(cls, token: str, booth: BoothRow | None) -> "Sitting":
+        participant, digest = sessions.participant_and_digest(token)
         if not participant:
             raise UnknownLinkError("This link is not in use. Please ask the experimenter for a new one.")
-        return cls(participant, booth)
+        return cls(participant, booth, digest)
 
     @classmethod
     def begin(cls, token: str, booth: BoothRow | None) -> "Sitting":
@@ -62,7 +63,8 @@ class Sitting:
 
     @classmethod
     def _locked(cls, token: str, booth: BoothRow | None) -> "Sitting":
-        sitting = cls.open(token, booth, lock=True)
+        sessions.lock_participant(token)
+        sitting = cls.open(token, booth)
         participant = sitting.participant
         if participant.started_at:
             return sitting
