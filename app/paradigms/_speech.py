@@ -62,7 +62,8 @@ def labelled_items(name: str, *labels: str) -> Mapping[str, Labels]:
 
 
 def longest_s(name: str, items: Iterable[str]) -> float:
-    return max(material(name)[item].sound.duration_s for item in items)
+    corpus = material(name)
+    return max(corpus[item].sound.duration_s for item in items)
 
 
 def text_choices(texts: Sequence[str]) -> list[Choice]:

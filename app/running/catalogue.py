@@ -72,13 +72,18 @@ def version(version_id: int, digest: str | None = None) -> Version:
 
 def enrol(study: StudyRow, codes: Sequence[str | None], **profile: Any) -> list[ParticipantRow]:
     """Enrol all of them or none. A code of None is numbered automatically."""
+    codes = checked_codes(codes)
+    with transaction():
+        return studies.add_participants(study.id, codes, **profile)
+
+
+def checked_codes(codes: Sequence[str | None]) -> list[str | None]:
     if len(codes) > MAX_ENROLMENT:
         raise EarbenchError(f"At most {MAX_ENROLMENT:,} participants can be enrolled at once.")
-    codes = [code if code is None else code.strip() for code in codes]
-    for code in codes:
+    stripped = [code if code is None else code.strip() for code in codes]
+    for code in stripped:
         if code is not None and not (0 < len(code) <= MAX_CODE_CHARACTERS and code.isprintable()):
             raise EarbenchError(
                 f"An ID is one line of 1 to {MAX_CODE_CHARACTERS} characters, not {code[:120]!r}."
             )
-    with transaction():
-        return studies.add_participants(study.id, codes, **profile)
+    return stripped

@@ -136,7 +136,6 @@ class Course:
         task = condition.task
         reported = {name: getattr(task, name) for name in task.reported}
         columns = {
-            **self.group,
             **reported,
             **slot.levels,
             **slot.labels,
@@ -198,8 +197,8 @@ class Course:
             vars(Progress(progress.stage + 1, trials=progress.trials, ended_early=progress.ended_early))
         )
         while (block := self.current_task(progress)) and self.stages[progress.stage].part == "instructions":
-            task = condition_of(self.study, block, self._deck(block).cells[0]).task
-            reason = task.skip_reason(self.equipment)
+            tasks = (condition_of(self.study, block, cell).task for cell in self._deck(block).cells)
+            reason = next(filter(None, (task.skip_reason(self.equipment) for task in tasks)), None)
             if not reason:
                 break
             outcome.events.append(("skipped", f"{block.name}: {reason}"))
@@ -226,9 +225,12 @@ def _stages(blocks: list[Block]) -> list[Stage]:
 def _require_allowed(step: Step, answer: Answer) -> None:
     if step.kind == "trial" and (answer.interrupted or (answer.choice is None and "deadline_s" in step.view)):
         return
-    if answer.interrupted or all(choice["id"] != answer.choice for choice in step.view["choices"]):
+    typed = step.view.get("typed") and answer.choice is not None
+    if answer.interrupted or not (
+        typed or any(choice["id"] == answer.choice for choice in step.view["choices"])
+    ):
         raise EarbenchError("That is not one of this step's choices.")
-    if answer.text is not None and not step.view.get("typed"):
+    if answer.text is not None and not typed:
         raise EarbenchError("This step takes no typed answer.")
 
 

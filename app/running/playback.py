@@ -26,7 +26,7 @@ def trial_wav(sitting: Sitting, step_id: int, rate_hz: int) -> bytes:
             step_id,
             audio_sha256=sha256(wav),
             rate_hz=rate_hz,
-            ear=participant.ear,
+            ear=sitting.played_ear,
             lead_in_s=sitting.lead_in_s,
             calibration_id=sitting.calibration and sitting.calibration.id,
         )
@@ -69,7 +69,7 @@ def _limit_db_spl(sitting: Sitting) -> float:
 
 
 def _delivered(sitting: Sitting, sound: Sound, rate_hz: int) -> bytes:
-    route = _route(rate_hz, sitting.participant.ear, sitting.lead_in_s, sitting.calibration)
+    route = _route(rate_hz, sitting.played_ear, sitting.lead_in_s, sitting.calibration)
     try:
         return deliver(sound, route, limit_db_spl=_limit_db_spl(sitting))
     except TooLoudError as error:

@@ -35,14 +35,17 @@ class Sitting:
         self, participant: ParticipantRow, booth: BoothRow | None, digest: str | None = None
     ) -> None:
         self.participant = participant
-        self.calibration = booth.calibration if booth else None
         version_id = participant.version_id or studies.latest_version(participant.study_id).id
         self.version = catalogue.version(version_id, digest)
         self.study = self.version.design.study
-        self.equipment = Equipment(
-            participant.transducer or self.study.transducer, participant.ear, bool(self.calibration)
-        )
-        self.lead_in_s = BLUETOOTH_LEAD_IN_S if self.equipment.transducer == "bluetooth" else 0.0
+        transducer = participant.transducer or self.study.transducer
+        self.calibration = booth.calibration if booth and not booth.volume_in_doubt else None
+        if self.calibration and self.calibration.transducer != transducer:
+            self.calibration = None
+        self.equipment = Equipment(transducer, participant.ear, bool(self.calibration))
+        # A loudspeaker reaches whichever ear hears, and is calibrated with both channels playing.
+        self.played_ear = "both" if transducer == "loudspeaker" else participant.ear
+        self.lead_in_s = BLUETOOTH_LEAD_IN_S if transducer == "bluetooth" else 0.0
         self.progress = Progress(**participant.progress)
 
     @classmethod
@@ -135,6 +138,7 @@ class Sitting:
         if row:
             row.response, row.correct, row.reversal = outcome.response, outcome.correct, outcome.reversal
             row.rt_s = None if outcome.response is None else answer.rt_s
+            row.button = _button(participant.view, answer)
             row.late_s, row.interrupted = answer.late_s, answer.interrupted
             row.session, row.answered_at = participant.session, participant.answered_at
             row.columns = row.columns | outcome.columns
@@ -169,6 +173,12 @@ class Sitting:
         )
         if row and row.response != answer.response:
             raise StaleStepError("That step already has another answer.")
+
+
+def _button(view: dict[str, Any] | None, answer: Answer) -> int | None:
+    if not view or view.get("typed") or answer.response is None:
+        return None
+    return [choice["id"] for choice in view["choices"]].index(answer.choice)
 
 
 def _values(row: object, names: list[str]) -> list[Any]:

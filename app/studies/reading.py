@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from app.adaptive import Rule, Transformed, Weighted
+from app.adaptive import QuestPlus, Rule, Transformed, Weighted
 from app.paradigms import paradigm
 from app.studies.conditions import (
     PROCESSOR_PREFIX,
@@ -21,7 +21,7 @@ from app.studies.conditions import (
     crossing,
     first_levels,
 )
-from app.studies.schema import QuestionsBlock, Study, TaskBlock
+from app.studies.schema import ConsentBlock, QuestionsBlock, Study, TaskBlock
 from app.studies.text import TEXT
 from auditory.errors import EarbenchError
 
@@ -61,9 +61,8 @@ def parse_study(source: str, default_name: str = "study") -> Study:
         table = tomllib.loads(source)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise EarbenchError(f"The study file is not valid TOML: {error}") from error
-    with _at(
-        "", [*Study.model_fields, *TaskBlock.model_fields, *Transformed.model_fields, *Weighted.model_fields]
-    ):
+    models = (Study, TaskBlock, Transformed, Weighted, QuestPlus)
+    with _at("", [key for model in models for key in model.model_fields]):
         study = Study(**{"name": default_name, **table})
 
     with _at("text"):
@@ -71,7 +70,8 @@ def parse_study(source: str, default_name: str = "study") -> Study:
     with _at("blocks"):
         _require_distinct([block.name for block in study.blocks], "name")
         questions = [q.name for b in study.blocks if isinstance(b, QuestionsBlock) for q in b.questions]
-        _require_distinct(questions, "question name")
+        consents = [block.name for block in study.blocks if isinstance(block, ConsentBlock)]
+        _require_distinct(questions + consents, "question name")
     blocks = [
         _completed(study, block, f"blocks[{number}]") if isinstance(block, TaskBlock) else block
         for number, block in enumerate(study.blocks, 1)

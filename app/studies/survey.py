@@ -30,6 +30,7 @@ class Survey:
     peak_db_spl: float  # the level of a sine with the same peak
     trials: int
     minutes: float
+    trial_s: dict[str, float]  # by block, from one trial's start to the next
 
 
 class _Measure(NamedTuple):
@@ -57,6 +58,7 @@ def survey(study: Study) -> Survey:
         round(max((measure.peak_db_spl for measure in measures), default=0), 1),
         sum(counts),
         round((seconds + _USUAL_PAGE_S * (1 + len(study.blocks))) / 60, 1),
+        {block.name: round(measure.seconds, 2) for block, measure in zip(study.tasks, measures, strict=True)},
     )
 
 

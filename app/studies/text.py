@@ -40,6 +40,10 @@ TEXT = {
     "fault": "Something went wrong. Your answers are safe. Please load this page again.",
     "paused_title": "Paused",
     "paused": "The experimenter has paused the test. It will go on shortly.",
+    "join_title": "Welcome",
+    "join": "Please enter your participant ID.",
+    "join_taken": "This ID has already been used. To go on, open the link in the browser where you began, "
+    "or write to the experimenter.",
     "consent_title": "Before you start",
     "agree": "I agree to take part",
     "decline": "I do not agree",

@@ -147,7 +147,7 @@ def level_observer_accuracy(name, answers, *, draws, processor=Intact(), **setti
     """An observer who hears only how loud and how long the sound is, before and after the judged onset.
 
     `answers` are the settings that make each answer right. It learns their means from half of the trials,
-    and takes the nearest on the other half.
+    and takes the nearest on the other half. Its resolution, 0.25 dB and 2.5 ms, is finer than any person's.
     """
     heard = defaultdict(list)
     for seed in range(2 * draws):
@@ -158,7 +158,8 @@ def level_observer_accuracy(name, answers, *, draws, processor=Intact(), **setti
             levels = [part.level_db_spl for part in (sound, judged)]
             heard[number].append([*levels, 100 * sound.duration_s, 100 * np.ptp(judged.active_span_s)])
     features = np.array(list(heard.values()))
-    features /= features.std(axis=1).mean(axis=0) + 0.05
+    features += np.random.default_rng(list(json.dumps(answers).encode())).normal(0, 0.25, features.shape)
+    features /= features.std(axis=1).mean(axis=0)
     means = features[:, :draws].mean(axis=1)
     nearest = np.linalg.norm(features[:, draws:, None] - means, axis=-1).argmin(axis=-1)
     return (nearest == np.arange(len(answers))[:, None]).mean()
