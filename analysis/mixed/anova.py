@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from analysis.mixed.ceiling import find_unbounded
 from analysis.mixed.engine import Engine, Estimates
 from analysis.mixed.formula import Term, read_formula, term_name
 from analysis.mixed.linear import split_space
@@ -29,18 +28,16 @@ def choose_terms(model: Model, names: Iterable[str] | str | None) -> list[Term]:
     return chosen
 
 
-def likelihood_ratio_tests(
-    model: Model, counts: np.ndarray, engine: Engine, terms: list[Term]
-) -> pd.DataFrame:
+def likelihood_ratio_tests(model: Model, engine: Engine, terms: list[Term]) -> pd.DataFrame:
     larger = [model.terms.without_terms(model.terms.containing(term)) for term in terms]
     smaller = [kept.without_terms([term]) for kept, term in zip(larger, terms, strict=True)]
     maxima = dict(zip(larger + smaller, engine.maxima(larger + smaller), strict=True))
-    cell_counts, chisq, df, notes = model.cell_counts(counts), [], [], []
+    chisq, df, notes = [], [], []
     for term, with_term, without in zip(terms, larger, smaller, strict=True):
         wide, narrow = (model.fixed_part(nested).orthonormal for nested in (with_term, without))
         nominal = wide.shape[1] - narrow.shape[1]
         # Cells that both models fit perfectly can't add to χ², so they mustn't add degrees of freedom (Geyer).
-        bounded = find_unbounded(narrow, cell_counts) == 0
+        bounded = maxima[without].unbounded == 0
         ranks = [x.shape[1] if bounded.all() else split_space(x[bounded])[0].shape[1] for x in (wide, narrow)]
         df.append(ranks[0] - ranks[1])
         gain = maxima[with_term].loglik - maxima[without].loglik

@@ -8,37 +8,41 @@ from analysis.mixed.link import SCORE, WEIGHT, Link
 
 
 def find_unbounded(x: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """+1 for each cell that the likelihood drives to +∞, −1 for −∞, and 0 for the rest.
-
-    A direction of escape must leave every cell with mixed answers alone. In those directions a plain
-    logistic fit comes to rest on the bounded cells and keeps moving the others by a logit or more a step.
-    """
+    """+1 for each cell that the likelihood drives to +∞, −1 for −∞, and 0 for the rest."""
     sides = (counts[1] == 0).astype(float) - (counts[0] == 0)
-    pure, unbounded = sides != 0, np.zeros(len(x))
-    if not pure.any():
-        return unbounded
-    signed = sides[pure, None] * x[pure] @ split_space(x[~pure])[1]
-    signed[np.abs(signed) < 1e-9] = 0
-    if not signed.size:
-        return unbounded
-    margin = np.zeros(len(signed))
-    for _ in range(200):
-        miss = special.expit(-margin)
-        gradient = miss @ signed
-        information = (signed.T * (miss * (1 - miss))) @ signed
-        step = np.linalg.solve(
-            information + 1e-15 * (1 + information.trace()) * np.eye(len(gradient)), gradient
-        )
-        move = signed @ step
-        if gradient @ step < 1e-9:
-            break
-        loss = np.logaddexp(0, -margin).sum()
-        while np.logaddexp(0, -margin - move).sum() > loss + 1e-9:
-            move /= 2
-        margin += move
-    unbounded[pure] = sides[pure] * ((margin > 10) & (np.abs(move) > 0.01))
+    pure, unbounded = sides != 0, np.zeros(len(x), bool)
+    if pure.any():
+        # A direction of escape must leave every cell with mixed answers alone.
+        unbounded[pure] = _escaping(sides[pure, None] * x[pure] @ split_space(x[~pure])[1])
     # A cell that the bounded ones determine is merely extreme.
-    return unbounded * undetermined(x, unbounded != 0)
+    return sides * (undetermined(x, unbounded) if unbounded.any() else unbounded)
+
+
+def _escaping(rows: np.ndarray) -> np.ndarray:
+    """The rows that some direction raises while lowering none.
+
+    Newton's method on their logistic loss comes to rest on the others, and moves these a logit or so a step.
+    """
+    margin = np.where(np.abs(rows).max(axis=1, initial=0) > 1e-9, 0, np.nan)
+    for _ in range(200):
+        if not (open_ := np.isfinite(margin)).any():
+            break
+        moving, miss = rows[open_], special.expit(-margin[open_])
+        gradient, information = miss @ moving, (moving.T * (miss * (1 - miss))) @ moving
+        ridge = 1e-15 * (1 + information.trace()) * np.eye(len(gradient))
+        step = np.linalg.solve(information + ridge, gradient)
+        move = moving @ step
+        if move.min() > -1e-10 and move.max() > 0.1:  # the step itself is such a direction
+            margin[open_] += np.where(move > 1e-3, np.inf, 0)
+        elif gradient @ step < 1e-9:
+            margin[open_] += np.where((margin[open_] > 10) & (np.abs(move) > 0.01), np.inf, 0)
+            break
+        else:
+            loss = np.logaddexp(0, -margin[open_]).sum()
+            while np.logaddexp(0, -margin[open_] - move).sum() > loss + 1e-9:
+                move /= 2
+            margin[open_] += move
+    return np.isinf(margin)
 
 
 def weak_prior(x: np.ndarray, sizes: np.ndarray, unbounded: np.ndarray) -> np.ndarray:

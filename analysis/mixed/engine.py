@@ -11,7 +11,7 @@ from analysis.mixed.formula import Terms
 from analysis.mixed.laplace import Laplace
 from analysis.mixed.linear import split_space, undetermined
 from analysis.mixed.model import Model
-from analysis.mixed.optimise import Summit, climb, climb_and_measure
+from analysis.mixed.optimise import TOLERANCE, Summit, climb, measure
 from analysis.parallel import thread_pools
 from auditory.errors import EarbenchError
 
@@ -19,8 +19,12 @@ from auditory.errors import EarbenchError
 _INFINITY = 100.0
 # Standard deviations below this, in logits, count as zero.
 SINGULAR_SD = 1e-3
+# Above this, nearly every level is all right or all wrong, and Laplace's approximation fails.
+LARGE_SD = 10.0
 # At zero, θ has no slope even where the likelihood could rise, so searches start at least this far away.
 _LEAST_START = 0.15
+# A nested model is wanted only for its log-likelihood, which converges sooner than its estimates.
+_TEST_TOLERANCE = 1e-7
 # Above this size, linear algebra gains from more than one thread.
 _THREADED_TAIL = 1500
 
@@ -28,6 +32,7 @@ _THREADED_TAIL = 1500
 class Maximum(NamedTuple):
     loglik: float  # without the binomial coefficients
     converged: bool
+    unbounded: np.ndarray  # +1 or −1 for each cell that the likelihood drives to that infinity
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Estimates:
     modes: list[np.ndarray]  # for each random term, a row for each level
     mode_sds: list[np.ndarray]
     converged: bool
-    unbounded: np.ndarray  # +1 or −1 for each cell that the likelihood drives to that infinity
+    unbounded: np.ndarray  # as in Maximum, and −1 for a cell at or below a chance floor
 
 
 class Engine(Protocol):
@@ -47,20 +52,12 @@ class Engine(Protocol):
     def estimates(self) -> Estimates: ...
 
 
-class _Point(NamedTuple):
-    """A place to start from, in terms that any nested model understands."""
-
-    eta: np.ndarray  # each cell's fixed part
-    theta: np.ndarray
-    modes: np.ndarray
-
-
 class Earbench:
     def __init__(self, model: Model, counts: np.ndarray) -> None:
         self.model, self.data = model, model.data(counts)
         self.cell_counts = model.cell_counts(counts)
         self._maxima: dict[Terms, Maximum] = {}
-        self._top: _Point | None = None
+        self._top: tuple[np.ndarray, np.ndarray] | None = None  # the whole model's modes and θ
         self._threads = None if model.layout.pattern.n_tail > _THREADED_TAIL else 1
 
     def maxima(self, models: Sequence[Terms]) -> list[Maximum]:
@@ -76,39 +73,49 @@ class Earbench:
         unbounded = find_unbounded(x, self.cell_counts)
         if unbounded.any():
             x = (x @ split_space(x[unbounded == 0])[0]) * (unbounded == 0)[:, None]
-        surface = Laplace(self.data, x, self.model.offset + _INFINITY * unbounded)
-        summit = climb(surface, self._start(surface))
+        whole = terms == self.model.terms
+        offset = self.model.offset + _INFINITY * unbounded
+        surface, summit = self._climb(x, offset, tolerance=TOLERANCE if whole else _TEST_TOLERANCE)
+        if whole:
+            self._top = surface.modes, summit.parameters[surface.n_fixed :]
+            self._beta = summit.parameters[: surface.n_fixed]
+            self._unbounded = np.where(unbounded, unbounded, self._runaway(surface, self._beta))
+        return Maximum(summit.value, summit.converged, unbounded)
+
+    def _climb(
+        self, x: np.ndarray, offset: np.ndarray, *, prior: np.ndarray | None = None, tolerance: float
+    ) -> tuple[Laplace, Summit]:
+        """Start from the whole model's random effects if they are known, and afresh if that fails."""
+        unit, (row, column) = self.model.link.logit_units, self.model.layout.free
+        starts = [(np.zeros(self.model.layout.n_effects), (row == column) * sd * unit) for sd in (0.6, 0.2)]
+        if self._top is not None and np.abs(self._top[1]).max(initial=0) < LARGE_SD * unit:
+            modes, theta = self._top
+            least = _LEAST_START * unit
+            starts.insert(0, (modes, np.where((row == column) & (np.abs(theta) < least), least, theta)))
+        tried = []
+        for modes, theta in starts:
+            surface = Laplace(self.data, x, offset, prior)
+            surface.modes = modes
+            # Random effects flatten the average curve by about this factor.
+            flattening = np.sqrt(1 + 0.3 * theta @ theta / unit**2)
+            beta = flattening * starting_values(x, offset / flattening, self.cell_counts, self.model.link)
+            # Each further attempt starts more cautiously.
+            summit = climb(surface, np.concatenate([beta / 4 ** len(tried), theta]), tolerance=tolerance)
+            if summit.converged:
+                return surface, summit
+            tried.append((surface, summit))
+        surface, summit = max(tried, key=lambda attempt: attempt[1].value)
         if not np.isfinite(summit.value):
             raise EarbenchError("The likelihood can't be computed. Look for extreme values in the offset.")
-        if terms == self.model.terms:
-            self._top = self._point(surface, summit)
-            self._unbounded = unbounded - (self._below_chance(surface) & (unbounded == 0))
-        return Maximum(summit.value, summit.converged)
+        return surface, summit
 
-    def _start(self, surface: Laplace) -> np.ndarray:
-        link, (row, column) = self.model.link, self.model.layout.free
-        theta = np.where(row == column, 0.6 * link.logit_units, 0)
-        if self._top is not None:
-            least = _LEAST_START * link.logit_units
-            theta = np.where((row == column) & (np.abs(self._top.theta) < least), least, self._top.theta)
-            surface.modes = self._top.modes
-        # Random effects flatten the average curve by about this factor.
-        flattening = np.sqrt(1 + 0.3 * theta @ theta / link.logit_units**2)
-        beta = starting_values(surface.x, surface.offset / flattening, self.cell_counts, link)
-        return np.concatenate([beta * flattening, theta])
-
-    def _point(self, surface: Laplace, summit: Summit) -> _Point:
-        beta, theta = np.split(summit.parameters, [surface.n_fixed])
-        return _Point(surface.x @ beta + surface.offset, theta, surface.modes)
-
-    def _below_chance(self, surface: Laplace) -> np.ndarray:
-        """With a chance floor, a cell at or below it runs to −∞ too, leaving no information behind."""
-        if not self.model.link.guess or self._top is None:
-            return np.zeros(len(surface.x), bool)
-        information, directions = np.linalg.eigh(surface.fixed_information())
-        variances = (surface.x @ directions) ** 2 @ (1 / np.maximum(information, 1e-12))
-        lost = (self._top.eta < 0) & (variances > (30 * self.model.link.logit_units) ** 2)
-        return undetermined(surface.x, lost)
+    def _runaway(self, surface: Laplace, beta: np.ndarray) -> np.ndarray:
+        """With a chance floor, cells at or below it run to infinity too, leaving no information behind."""
+        if not self.model.link.guess:
+            return np.zeros(len(surface.x))
+        se = np.linalg.norm(surface.x @ surface.fixed_axes(), axis=1)
+        lost = undetermined(surface.x, se > 30 * self.model.link.logit_units)
+        return lost * np.where(surface.x @ beta + surface.offset > 0, 1.0, -1.0)
 
     def estimates(self, *, measured: bool = True) -> Estimates:
         """Without `measured`, the Hessian is skipped and `vcov` is zero."""
@@ -117,20 +124,17 @@ class Earbench:
         model, layout, x = self.model, self.model.layout, self.model.fixed.orthonormal
         with thread_pools().limit(limits=self._threads):
             if restrained := self._unbounded.any():
-                surface = Laplace(
-                    self.data, x, model.offset, weak_prior(x, model.cell_sizes, self._unbounded != 0)
-                )
-                start = self._start(surface)
+                prior = weak_prior(x, model.cell_sizes, self._unbounded != 0)
+                surface, summit = self._climb(x, model.offset, prior=prior, tolerance=TOLERANCE)
             else:
                 surface = Laplace(self.data, x, model.offset)
-                surface.modes, shares = self._top.modes, model.cell_sizes / model.cell_sizes.sum()
-                start = np.concatenate([((self._top.eta - model.offset) * shares) @ x, self._top.theta])
+                surface.modes, theta = self._top
+                summit = climb(surface, np.concatenate([self._beta, theta]))
+            vcov = np.zeros_like(model.fixed.scale)
             if measured:
-                summit, vcov = climb_and_measure(surface, start)
-            else:
-                summit, vcov = climb(surface, start), np.zeros_like(model.fixed.scale)
+                summit, vcov = measure(surface, summit)
         if not restrained:
-            self._maxima[model.terms] = Maximum(summit.value, summit.converged)
+            self._maxima[model.terms] = Maximum(summit.value, summit.converged, top.unbounded)
         beta, theta = np.split(summit.parameters, [surface.n_fixed])
         covariances, modes, mode_sds = [], [], []
         for span, effects, scale in zip(layout.spans, layout.effects, layout.scales, strict=True):

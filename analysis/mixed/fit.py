@@ -100,6 +100,7 @@ class Fit:
         """Sentences on everything that was left out, changed or went wrong."""
         sentences = self.model.notes + notes.singular_notes(self.model, self.estimates)
         sentences += notes.ceiling_notes(self.model, self.estimates, restrained=self.engine == "earbench")
+        sentences += notes.spread_notes(self.model, self.estimates)
         if not self.converged:
             sentences.append("The fit did not converge, so don't rely on it. Try fewer random slopes.")
         return sentences
@@ -171,7 +172,7 @@ class Fit:
             return anova.wald_tests(self.model, self.estimates, chosen)
         if test != "lrt":
             raise EarbenchError(f"The test is lrt or wald, not {test!r}.")
-        return anova.likelihood_ratio_tests(self.model, self._counts, self._engine, chosen)
+        return anova.likelihood_ratio_tests(self.model, self._engine, chosen)
 
     def marginal_means(
         self, factors: Names, *, by: Names = (), at: Settings = None, level: float = 0.95

@@ -134,34 +134,36 @@ class Laplace:
             direction = preconditioned + size / previous * direction
         return solved
 
-    def fixed_information(self) -> np.ndarray:
-        """The information on β at the last point, were θ known."""
+    def fixed_axes(self) -> np.ndarray:
+        """A square root of β's covariance at the last point, were θ known."""
         weights = self._rows[WEIGHT]
         by_cell = np.bincount(self.data.cells, weights, len(self.x)) + self._prior_rows[WEIGHT]
         cross = np.zeros((len(self.modes), self.n_fixed))
         _cross(self.layout.columns, self._a, self.data.cells, weights, self.x, cross)
-        return (self.x.T * by_cell) @ self.x - self.factor.solve(cross.T) @ cross
+        return _inverse_root((self.x.T * by_cell) @ self.x - self.factor.solve(cross.T) @ cross, 1e-10)
 
-    def information(self) -> np.ndarray:
-        """A cheap, positive definite stand-in for minus the Hessian at the last point."""
-        layout = self.layout
-        information = np.zeros((self.n_fixed + len(layout.free[0]),) * 2)
-        information[: self.n_fixed, : self.n_fixed] = self.fixed_information()
-        for span, effects in zip(layout.spans, layout.effects, strict=True):
-            size = span.stop - span.start
+    def axes(self) -> np.ndarray:
+        """Directions in which a unit is about one standard error at the last point. β's come first."""
+        layout, blocks = self.layout, [self.fixed_axes()]
+        for span, effects in sorted(zip(layout.spans, layout.effects, strict=True), key=lambda b: b[0].start):
             # Fisher's information for θ, if each level stood alone.
+            size = span.stop - span.start
             learnt = np.eye(size) - self.conditional_covariances(effects)
-            inverse_root = np.linalg.pinv(self._root[span, span])
+            left, sds, right = np.linalg.svd(self._root[span, span])
+            inverse_root = right.T / np.maximum(sds, 1e-6) @ left.T
             half = inverse_root.T @ learnt
             precision = half @ inverse_root
             row, column = np.tril_indices(size)
             block = np.tensordot(precision, learnt, (0, 0))[row[:, None], row, column[:, None], column]
             block += np.tensordot(half, half, (0, 0))[row[:, None], column, row, column[:, None]]
             # That vanishes at a boundary, where the curvature is of about this size instead.
-            block += np.diag(0.3 * np.linalg.norm(precision[:, row, row], axis=0) + 0.01)
-            at = self.n_fixed + np.searchsorted(layout.free[0], span.start)
-            information[at : at + len(row), at : at + len(row)] = block
-        return information + 1e-9 * np.eye(len(information))
+            block += np.diag(0.3 * np.linalg.norm(precision[:, row, row], axis=0))
+            blocks.append(_inverse_root(block, 0.1 / (1 + sds[0] ** 2)))
+        axes, at = np.zeros((self.n_fixed + len(layout.free[0]),) * 2), 0
+        for block in blocks:
+            axes[at : at + len(block), at : at + len(block)] = block
+            at += len(block)
+        return axes
 
     def conditional_covariances(self, effects: np.ndarray) -> np.ndarray:
         """For each row of `effects`, their covariance given the data."""
@@ -170,6 +172,11 @@ class Laplace:
         covariances[:, row, column] = self.factor.inverse[self.layout.locate(effects)]
         covariances[:, column, row] = covariances[:, row, column]
         return covariances
+
+
+def _inverse_root(information: np.ndarray, least: float) -> np.ndarray:
+    sizes, directions = np.linalg.eigh(information)
+    return directions / np.sqrt(np.maximum(sizes, least))
 
 
 @kernel

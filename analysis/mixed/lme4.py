@@ -43,7 +43,7 @@ class Lme4:
             mode_sds.append(by_level[1].T / size)
         scale = model.fixed.scale
         vcov = scale @ np.reshape(answer["vcov"], scale.shape) @ scale.T
-        unbounded = find_unbounded(model.fixed.orthonormal, model.cell_counts(self.counts))
+        unbounded = self._maxima[model.terms].unbounded
         return Estimates(
             scale @ answer["beta"], vcov, covariances, modes, mode_sds, answer["converged"], unbounded
         )
@@ -80,5 +80,7 @@ class Lme4:
             installation.run("python", "-P", worker, "job.json", "answers.json", cwd=folder)
             answers = json.loads((folder / "answers.json").read_text())
         for terms, answer in zip(models, answers, strict=True):
-            self._maxima[terms] = Maximum(answer["loglik"] - log_orderings(self._merged), answer["converged"])
+            unbounded = find_unbounded(model.fixed_part(terms).orthonormal, model.cell_counts(self.counts))
+            loglik = answer["loglik"] - log_orderings(self._merged)
+            self._maxima[terms] = Maximum(loglik, answer["converged"], unbounded)
         return answers

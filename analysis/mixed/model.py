@@ -95,6 +95,12 @@ class Model:
         if terms in self._fixed_parts:
             return self._fixed_parts[terms]
         whole = self.coding.matrix(terms, self.cell_columns, len(self.cell_sizes))
+        if terms != self.terms and not self._spans(whole.values):
+            # R's coding rule can give a model new columns when it loses a term. Keep the old ones then.
+            whole = self.fixed.matrix
+            whole = whole.select(
+                [at for at, term in enumerate(whole.terms) if not term or term in terms.terms]
+            )
         kept = independent_columns(whole.values)
         matrix = whole.select(kept)
         scale = orthonormaliser(matrix.values, self.cell_sizes)
@@ -103,6 +109,11 @@ class Model:
         if whole.values.size < 100_000:  # small ones are worth keeping for refits
             self._fixed_parts[terms] = part
         return part
+
+    def _spans(self, columns: np.ndarray) -> bool:
+        basis, shares = self.fixed.orthonormal, self.cell_sizes / self.cell_sizes.sum()
+        outside = columns - basis @ ((basis.T * shares) @ columns)
+        return bool((np.abs(outside).max(axis=0) <= 1e-6 * np.abs(columns).max(axis=0)).all())
 
     def offset_at(self, columns: Columns, n_rows: int) -> np.ndarray:
         offset = sum(

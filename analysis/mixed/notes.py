@@ -1,17 +1,33 @@
 """What a reader must know about a fit, in plain sentences."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from analysis.mixed.engine import SINGULAR_SD, Estimates
-from analysis.mixed.model import Model, listed
+from analysis.mixed.engine import LARGE_SD, SINGULAR_SD, Estimates
+from analysis.mixed.model import Model, RandomPart, listed
 from analysis.mixed.variables import as_factor, distinct_rows, is_factor
+
+
+def _principal_variances(model: Model, estimates: Estimates) -> Iterator[tuple[RandomPart, np.ndarray]]:
+    """How much each random term makes η vary along each of its axes, whatever its columns' units."""
+    for part, scale, covariance in zip(model.random, model.layout.scales, estimates.covariances, strict=True):
+        unscale = np.linalg.inv(scale)
+        yield part, np.linalg.eigvalsh(unscale @ covariance @ unscale.T)
+
+
+def spread_notes(model: Model, estimates: Estimates) -> list[str]:
+    return [
+        f"The {part.block.grouping} effects are enormous, because answers hardly vary within each "
+        f"{part.block.grouping}. Laplace's approximation is poor there, so don't rely on this fit."
+        for part, variances in _principal_variances(model, estimates)
+        if variances[-1] > (LARGE_SD * model.link.logit_units) ** 2
+    ]
 
 
 def singular_notes(model: Model, estimates: Estimates) -> list[str]:
     notes = []
-    for part, scale, covariance in zip(model.random, model.layout.scales, estimates.covariances, strict=True):
-        unscale = np.linalg.inv(scale)
-        variances = np.linalg.eigvalsh(unscale @ covariance @ unscale.T)
+    for part, variances in _principal_variances(model, estimates):
         rank, grouping = np.count_nonzero(variances > SINGULAR_SD**2 / 2), part.block.grouping
         if rank == 0:
             problem = f"the {grouping} variance of {listed(part.columns)} is estimated as zero"

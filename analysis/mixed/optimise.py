@@ -22,7 +22,9 @@ class Summit(NamedTuple):
     converged: bool
 
 
-def climb(surface: Laplace, start: np.ndarray, inverse: np.ndarray | None = None) -> Summit:
+def climb(
+    surface: Laplace, start: np.ndarray, inverse: np.ndarray | None = None, *, tolerance: float = TOLERANCE
+) -> Summit:
     """Fisher scoring while the top is far, and BFGS from there. The surface is left at the result."""
     at, (value, gradient) = start, surface(start)
     if not np.isfinite(value):
@@ -30,10 +32,11 @@ def climb(surface: Laplace, start: np.ndarray, inverse: np.ndarray | None = None
     scoring = inverse is None
     for count in range(MAX_STEPS):
         if scoring or inverse is None:
-            inverse = np.linalg.inv(surface.information())
+            axes = surface.axes()
+            inverse = axes @ axes.T
         step = inverse @ gradient
         gain = gradient @ step
-        if gain < TOLERANCE:
+        if gain < tolerance:
             return Summit(at, value, gradient, converged=True)
         scoring = scoring and gain > 3 and count < _SCORING_STEPS
         step *= _reach(surface, at, step)
@@ -65,14 +68,11 @@ def _reach(surface: Laplace, at: np.ndarray, step: np.ndarray) -> float:
     return 1 / max(1.0, eta.max(), theta.max(initial=0))
 
 
-def climb_and_measure(surface: Laplace, start: np.ndarray) -> tuple[Summit, np.ndarray]:
+def measure(surface: Laplace, summit: Summit) -> tuple[Summit, np.ndarray]:
     """The top, checked against the Hessian over all parameters, and the covariance of β from that Hessian."""
-    summit, n = climb(surface, start), surface.n_fixed
-    if not np.isfinite(summit.value):
-        return summit, np.full((n, n), np.nan)
+    n = surface.n_fixed
     for last in (False, False, True):
-        # Along these axes a unit is about one standard error, and the first n of them move β alone.
-        axes = np.linalg.inv(np.linalg.cholesky(surface.information())).T
+        axes = surface.axes()
         hessian = _hessian(surface, summit, axes)
         curvatures, directions = np.linalg.eigh(hessian)
         directions = axes @ directions
@@ -81,16 +81,22 @@ def climb_and_measure(surface: Laplace, start: np.ndarray) -> tuple[Summit, np.n
         settled = not saddle and summit.gradient @ inverse @ summit.gradient < 1e-6
         if settled or last:
             break
-        summit = climb(surface, summit.parameters + 0.3 * saddle * directions[:, 0], inverse)
+        again = climb(surface, summit.parameters + 0.3 * saddle * directions[:, 0], inverse)
+        if again.value < summit.value - 1e-6:
+            surface(summit.parameters)
+            break
+        summit = again
     if len(hessian) == n:
         marginal = np.eye(n)  # without random effects, R's glm reports the expected information
     else:
         curvatures, directions = np.linalg.eigh(hessian[n:, n:])
         cross = hessian[:n, n:] @ directions[:, curvatures > _FLAT]
         marginal = hessian[:n, :n] - cross / curvatures[curvatures > _FLAT] @ cross.T
-    if np.linalg.eigvalsh(marginal).min(initial=1) <= 0:
-        marginal, settled = np.eye(n), False
-    return summit._replace(converged=settled), axes[:n, :n] @ np.linalg.solve(marginal, axes[:n, :n].T)
+    curvatures, directions = np.linalg.eigh(marginal)
+    if not (curvatures > 0).all():
+        curvatures, settled = np.ones(n), False
+    root = axes[:n, :n] @ directions / np.sqrt(curvatures)
+    return summit._replace(converged=settled), root @ root.T
 
 
 def _hessian(surface: Laplace, summit: Summit, axes: np.ndarray) -> np.ndarray:
