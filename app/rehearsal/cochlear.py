@@ -1,5 +1,6 @@
 """Messing's mimic as a listener: it learns each word in other noise, and picks the nearest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,13 +34,9 @@ class Vocabulary:
 
     @classmethod
     def of(cls, task: WordInNoise, choices: Sequence[str]) -> "Vocabulary":
-        recordings = _by_text(task.material)
-        if unknown := [choice for choice in choices if choice not in recordings]:
-            raise EarbenchError(
-                f"there is no recording of the choice '{unknown[0]}' to make a template from."
-            )
-        known = _with_only(type(task), **task.model_dump(include=_KNOWN))
-        return cls(known, tuple(recordings[choice] for choice in sorted(choices)))
+        corpus = material(task.material).values()
+        words = sorted((word for word in corpus if word.text in choices), key=lambda word: word.text)
+        return cls(_with_only(type(task), **task.model_dump(include=_KNOWN)), tuple(words))
 
     @property
     def word_s(self) -> float:
@@ -68,11 +65,6 @@ def _with_only(paradigm: type[WordInNoise], **settings: object) -> WordInNoise:
     return paradigm.model_validate(settings)
 
 
-@lru_cache(maxsize=16)
-def _by_text(name: str) -> dict[str, Utterance]:
-    return {utterance.text: utterance for utterance in material(name).values()}
-
-
 @lru_cache(maxsize=512)
 def _templates(mimic: Mimic, vocabulary: Vocabulary, memory: tuple) -> Floats:
     span_s = vocabulary.span_s(mimic)
@@ -98,7 +90,12 @@ class CochlearModel:
     def check(self, task: Paradigm, view: View) -> None:
         if not isinstance(task, WordInNoise) or view.get("typed"):
             raise EarbenchError("it only chooses among recorded words in noise, as in drt.")
-        Vocabulary.of(task, [choice["id"] for choice in view["choices"]])
+        counts = Counter(word.text for word in material(task.material).values())
+        for text in [*counts, *(choice["id"] for choice in view["choices"])]:
+            if counts[text] != 1:
+                raise EarbenchError(
+                    f"a template needs one recording of '{text}', and there are {counts[text]}."
+                )
         if self.mimic.kind == "cochlea-closed" and (task.masker == "none" or task.lead_s < NOISE_ALONE_S):
             fault = "there is no masker" if task.masker == "none" else f"lead_s is {task.lead_s:g}"
             raise EarbenchError(

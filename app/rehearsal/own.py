@@ -1,12 +1,13 @@
 """A user's own listener: any function from a sound and the choices to a choice."""
 
 import importlib
-import runpy
 import sys
 import traceback
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,22 +17,31 @@ from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
 
+class Address(NamedTuple):
+    place: str  # a file's path, or a module's name
+    function: str
+    folder: str  # where the user's other modules lie
+    changed_ns: int = 0  # so that a file edited since its last use is loaded again
+
+
 @dataclass(frozen=True)
 class OwnModel:
     """`source` is the function, or its address, from which each process loads it once."""
 
     name: str
-    source: Hear | tuple[str, str]
+    source: Hear | Address
 
     @classmethod
     def at(cls, address: str) -> "OwnModel":
         """From `file.py:function` or `module:function`."""
         place, _, function = address.rpartition(":")
-        if place.endswith(".py"):
-            if not Path(place).is_file():
-                raise EarbenchError(f"There is no file {place}.")
-            return cls(f"{Path(place).stem}:{function}", (str(Path(place).resolve()), function))
-        return cls(address, (place, function))
+        if not place.endswith(".py"):
+            return cls(address, Address(place, function, str(Path.cwd())))
+        path = Path(place).expanduser().resolve()
+        if not path.is_file():
+            raise EarbenchError(f"There is no file {place}.")
+        source = Address(str(path), function, str(path.parent), path.stat().st_mtime_ns)
+        return cls(f"{path.stem}:{function}", source)
 
     @classmethod
     def of(cls, function: Hear) -> "OwnModel":
@@ -41,7 +51,7 @@ class OwnModel:
         """What it can do is its own affair."""
 
     def load(self) -> Hear:
-        return _load(*self.source) if isinstance(self.source, tuple) else self.source
+        return _load(self.source) if isinstance(self.source, Address) else self.source
 
     def ear(self, task: Paradigm, *, memory: tuple, rng: np.random.Generator) -> Hear:
         function = self.load()
@@ -56,17 +66,24 @@ class OwnModel:
 
 
 @cache
-def _load(place: str, name: str) -> Hear:
-    is_file = place.endswith(".py")
-    # As Python does for a script and for -m, so that the user's other modules are found.
-    sys.path.append(str(Path(place).parent if is_file else Path.cwd()))
+def _load(address: Address) -> Hear:
+    place = address.place
+    sys.path.append(address.folder)
     try:
-        names = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
+        module = _run(Path(place)) if place.endswith(".py") else importlib.import_module(place)
     except Exception as error:
         raise EarbenchError(f"Cannot load {place}.\n{_own_traceback(error)}") from error
-    if not callable(names.get(name)):
-        raise EarbenchError(f"{place} has no function '{name}'.")
-    return names[name]
+    if not callable(function := getattr(module, address.function, None)):
+        raise EarbenchError(f"{place} has no function '{address.function}'.")
+    return function
+
+
+def _run(path: Path) -> ModuleType:
+    """Under a name of its own, so that a file called `whisper.py` hides no package."""
+    module = ModuleType(f"earbench_listener_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
 
 
 def _own_traceback(error: Exception) -> str:

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import sys
 
 import pandas as pd
@@ -123,6 +124,16 @@ def test_the_command_takes_a_file_or_a_module_and_python_gives_the_same(tmp_path
     columns = ["listener", "item", "response", "correct", "practice", "audio_sha256"]
     from_python = simulate("study.toml", "halves_listener.py:listen")
     pd.testing.assert_frame_equal(read_table("0.csv")[columns], from_python[columns], check_dtype=False)
+
+
+def test_an_edited_file_is_loaded_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    path, responses = tmp_path / "side.py", []
+    for side in (0, 1):
+        path.write_text(f"listen = lambda sound, choices: choices[{side}]")
+        os.utime(path, (side, side))
+        responses.append(simulate(words(4), f"{path}:listen")["response"])
+    assert (responses[0] != responses[1]).all()
 
 
 @pytest.mark.parametrize(
