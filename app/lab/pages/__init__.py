@@ -1,0 +1,1 @@
+"""The console's routes, one module for each part of it."""
