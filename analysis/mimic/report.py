@@ -107,6 +107,7 @@ def _add_measures(page: Page, result: Comparison) -> None:
     plots = [
         (
             figures.draw_chi_squared,
+            "chi squared",
             "Signed χ²",
             f"Above zero, people did better. Grey bars pass {CRITICAL_CHI_SQUARED}, the 5% point of one test.",
         )
@@ -117,17 +118,18 @@ def _add_measures(page: Page, result: Comparison) -> None:
         plots.append(
             (
                 figures.draw_differences,
+                "within one sd",
                 "Model − people (points)",
                 "Orange lines mark one SD across people, and grey bars pass it. Whiskers are the model's standard "
                 "error.",
             )
         )
-    for draw, label, key in plots:
+    for draw, name, label, key in plots:
         figure = figures.bars_figure(result.by_label, [], result.labels, draw, label)
-        page.figure(figure, name=label, caption=f"{label}, averaged over conditions. {key}")
+        page.figure(figure, name=name, caption=f"{label}, averaged over conditions. {key}")
         if 1 < len(result.by_condition) <= _MAX_PANELS:
             figure = figures.bars_figure(result.cells, result.factors, result.labels, draw, label)
-            page.figure(figure, name=f"{label} by condition", caption=f"{label} in each condition.")
+            page.figure(figure, name=f"{name} by condition", caption=f"{label} in each condition.")
     caption = "Over all conditions. The within-one-SD measure is the root of the sum of “beyond one sd”."
     page.table(result.by_label, name="features", caption=caption, formats=_FORMATS)
 

@@ -1,6 +1,5 @@
 """Messing's mimic as a listener: it learns each word in other noise, and picks the nearest."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,9 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from app.paradigms._speech import WordInNoise, longest_s, material
+from app.paradigms import drt
+from app.paradigms._speech import WordInNoise, material
 from app.paradigms._task import Paradigm, View
-from app.rehearsal.hearing import Hear
+from app.rehearsal.hearing import Hear, offers_recordings
 from app.studies.plan import seeded
 from auditory.cochlea.loops import Floats
 from auditory.cochlea.matching import Mimic, NoiseAndSnr
@@ -26,28 +26,18 @@ _RAMP_S = 0.001
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    """The choices of a trial, as the model knows them before it hears anything."""
+class Frame:
+    """How a trial is laid out in time, whichever of its words is played."""
 
     task: WordInNoise
-    words: tuple[Utterance, ...]
-
-    @classmethod
-    def of(cls, task: WordInNoise, choices: Sequence[str]) -> "Vocabulary":
-        corpus = material(task.material).values()
-        words = sorted((word for word in corpus if word.text in choices), key=lambda word: word.text)
-        return cls(_with_only(type(task), **task.model_dump(include=_KNOWN)), tuple(words))
-
-    @property
-    def word_s(self) -> float:
-        return longest_s(self.task.material, [word.name for word in self.words])
+    word_s: float
+    boundary_s: float | None  # counted from the word's start
 
     def span_s(self, mimic: Mimic) -> dict[str, float]:
-        """What is compared: the same for all the words, and all of them where a boundary is unknown."""
+        """What is compared: what lies around the boundary, or without one the whole word."""
         start_s, stop_s = self.task.lead_s, self.task.lead_s + self.word_s
-        boundaries_s = [word.boundary_s for word in self.words if word.boundary_s is not None]
-        if len(boundaries_s) == len(self.words):
-            boundary_s = self.task.lead_s + fmean(boundaries_s)
+        if self.boundary_s is not None:
+            boundary_s = self.task.lead_s + self.boundary_s
             start_s = max(boundary_s - mimic.before_s, 0)
             stop_s = min(boundary_s + mimic.after_s + _RAMP_S, stop_s)
         return {"start_s": start_s, "stop_s": stop_s}
@@ -60,23 +50,27 @@ class Vocabulary:
         return task.in_noise(task.levelled(word.sound), word_s=self.word_s, seed=seed, mix=Intact())
 
 
+def recall(task: WordInNoise, sound: Sound, choices: Sequence[str]) -> tuple[Frame, tuple[Utterance, ...]]:
+    """A trial's frame, and every recording of its choices."""
+    corpus = material(task.material).values()
+    words = tuple(sorted((word for word in corpus if word.text in choices), key=lambda word: word.text))
+    boundaries_s = [word.boundary_s for word in words if word.boundary_s is not None]
+    # Only the rhyme test promises that its words differ at the first consonant.
+    aligned = isinstance(task, drt.Task) and len(boundaries_s) == len(words)
+    known = _with_only(type(task), **task.model_dump(include=_KNOWN))
+    word_s = sound.duration_s - task.lead_s - task.tail_s
+    return Frame(known, word_s, fmean(boundaries_s) if aligned else None), words
+
+
 @lru_cache(maxsize=64)
 def _with_only(paradigm: type[WordInNoise], **settings: object) -> WordInNoise:
     return paradigm.model_validate(settings)
 
 
-@lru_cache(maxsize=512)
-def _templates(mimic: Mimic, vocabulary: Vocabulary, memory: tuple) -> Floats:
-    span_s = vocabulary.span_s(mimic)
-    return np.array(
-        [
-            [
-                mimic.hear(vocabulary.lesson(word, levels, memory), **span_s).level_db
-                for levels in mimic.templates
-            ]
-            for word in vocabulary.words
-        ]
-    )
+@lru_cache(maxsize=1024)
+def _templates(mimic: Mimic, frame: Frame, word: Utterance, memory: tuple) -> Floats:
+    lessons = (frame.lesson(word, levels, memory) for levels in mimic.templates)
+    return np.array([mimic.hear(lesson, **frame.span_s(mimic)).level_db for lesson in lessons])
 
 
 @dataclass(frozen=True)
@@ -88,14 +82,8 @@ class CochlearModel:
         return self.mimic.kind
 
     def check(self, task: Paradigm, view: View) -> None:
-        if not isinstance(task, WordInNoise) or view.get("typed"):
-            raise EarbenchError("it only chooses among recorded words in noise, as in drt.")
-        counts = Counter(word.text for word in material(task.material).values())
-        for text in [*counts, *(choice["id"] for choice in view["choices"])]:
-            if counts[text] != 1:
-                raise EarbenchError(
-                    f"a template needs one recording of '{text}', and there are {counts[text]}."
-                )
+        if not (isinstance(task, WordInNoise) and offers_recordings(task, view)):
+            raise EarbenchError("it only chooses among recorded words in noise, as in drt and closed_set.")
         if self.mimic.kind == "cochlea-closed" and (task.masker == "none" or task.lead_s < NOISE_ALONE_S):
             fault = "there is no masker" if task.masker == "none" else f"lead_s is {task.lead_s:g}"
             raise EarbenchError(
@@ -106,10 +94,9 @@ class CochlearModel:
         assert isinstance(task, WordInNoise)
 
         def hear(sound: Sound, choices: list[str]) -> str:
-            vocabulary = Vocabulary.of(task, choices)
-            heard = self.mimic.hear(sound, **vocabulary.span_s(self.mimic)).level_db
-            return vocabulary.words[
-                self.mimic.choose(heard, _templates(self.mimic, vocabulary, memory), rng)
-            ].text
+            frame, words = recall(task, sound, choices)
+            heard = self.mimic.hear(sound, **frame.span_s(self.mimic)).level_db
+            templates = np.array([_templates(self.mimic, frame, word, memory) for word in words])
+            return words[self.mimic.choose(heard, templates, rng)].text
 
         return hear

@@ -6,12 +6,14 @@ from typing import Protocol
 import numpy as np
 
 from app.export.trial_table import Row
+from app.paradigms._speech import material
 from app.paradigms._task import Paradigm, Turn, View
 from app.running.delivery import sha256
 from app.running.steps import Answer, DrawnTrial, Step
 from app.studies.conditions import Condition, all_factors, condition_of, crossing
 from app.studies.plan import seeded
 from app.studies.schema import Study, TaskBlock
+from auditory.corpus import Utterance
 from auditory.errors import EarbenchError
 from auditory.files import wav_bytes
 from auditory.sound import Sound
@@ -67,6 +69,17 @@ class HearingListener:
 def without_answer(task: Paradigm) -> Paradigm:
     """The settings, with those that decide the right answer set to the same level on every trial."""
     return task.model_copy(update={name: levels[0] for name, levels in task.crossed.items()})
+
+
+def recordings(task: Paradigm) -> tuple[Utterance, ...]:
+    name = getattr(task, "material", None)
+    return tuple(material(name).values()) if name else ()
+
+
+def offers_recordings(task: Paradigm, view: View) -> bool:
+    """Whether every choice is the text of one of the task's recordings."""
+    spoken = {utterance.text for utterance in recordings(task)}
+    return not view.get("typed") and all(choice["id"] in spoken for choice in view["choices"])
 
 
 def require_able(model: Model, study: Study) -> None:

@@ -112,6 +112,8 @@ def _block(blocks: Sequence[TaskBlock], name: object, study_name: str) -> TaskBl
 def _with_words(rows: pd.DataFrame, condition: Condition) -> pd.DataFrame:
     name = dict(condition.task)["material"]
     corpus = material(name)
+    if len({word.text for word in corpus.values()}) < len(corpus):
+        raise EarbenchError(f"The mimic needs one recording of each word, and {name} has several of some.")
     if "item" not in rows:
         rows = rows.merge(pd.DataFrame({"item": list(corpus)}), how="cross")
     known = {said.casefold(): item for item, word in corpus.items() for said in (word.text, item)}

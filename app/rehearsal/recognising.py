@@ -4,18 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from app.paradigms._speech import material
 from app.paradigms._task import Paradigm, View
-from app.rehearsal.hearing import Hear
+from app.rehearsal.hearing import Hear, offers_recordings, recordings
 from auditory.corpus import SPEECH_RATE_HZ, Utterance
 from auditory.errors import EarbenchError
 from auditory.recogniser import Recogniser
 from auditory.sound import Sound
-
-
-def _utterances(task: Paradigm) -> tuple[Utterance, ...]:
-    name = getattr(task, "material", None)
-    return tuple(material(name).values()) if name else ()
 
 
 @cache
@@ -35,10 +29,9 @@ class RecogniserModel:
     name = "recogniser"
 
     def check(self, task: Paradigm, view: View) -> None:
-        spoken = {utterance.text for utterance in _utterances(task)}
-        if view.get("typed") or any(choice["id"] not in spoken for choice in view["choices"]):
+        if not offers_recordings(task, view):
             raise EarbenchError("it only chooses among spoken words or sentences, as in drt and bubbles.")
-        _recogniser(_utterances(task))
+        _recogniser(recordings(task))
 
     def ear(self, task: Paradigm, *, memory: tuple, rng: np.random.Generator) -> Hear:
-        return _recogniser(_utterances(task)).choose
+        return _recogniser(recordings(task)).choose

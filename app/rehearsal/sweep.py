@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from app.rehearsal.cochlear import Vocabulary
+from app.rehearsal.cochlear import recall
 from app.rehearsal.probes import Probe
 from auditory.cochlea.loops import Floats
 from auditory.cochlea.matching import Mimic, mean_squares
@@ -58,19 +58,17 @@ def margins_db(candidates: Sequence[Mimic], memory: tuple, probes: Sequence[Prob
     The candidates must agree in kind and in the span that they hear.
     """
     played = [probe.play(memory) for probe in probes]
-    groups: dict[Vocabulary, list[int]] = {}
+    groups: dict[tuple, list[int]] = {}
     for number, (probe, trial) in enumerate(zip(probes, played, strict=True)):
-        groups.setdefault(Vocabulary.of(probe.task, trial.choices), []).append(number)
+        groups.setdefault(recall(probe.task, trial.sound, trial.choices), []).append(number)
     lessons = list(dict.fromkeys(levels for mimic in candidates for levels in mimic.templates))
 
     margins = np.empty((len(candidates), len(probes)))
-    for vocabulary, numbers in groups.items():
+    for (frame, words), numbers in groups.items():
         sounds = [played[number].sound for number in numbers]
-        sounds += [vocabulary.lesson(word, levels, memory) for word in vocabulary.words for levels in lessons]
-        heard = _SharedRates(sounds, vocabulary.span_s(candidates[0]))
-        side = np.array(
-            [1 if played[number].expected == vocabulary.words[0].text else -1 for number in numbers]
-        )
+        sounds += [frame.lesson(word, levels, memory) for word in words for levels in lessons]
+        heard = _SharedRates(sounds, frame.span_s(candidates[0]))
+        side = np.array([1 if played[number].expected == words[0].text else -1 for number in numbers])
         for row, mimic in zip(margins, candidates, strict=True):
             rates = heard.by(mimic)
             templates = rates[len(numbers) :].reshape(2, len(lessons), *rates.shape[1:])

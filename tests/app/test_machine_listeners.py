@@ -53,6 +53,17 @@ def test_a_model_is_right_on_clear_words_and_guesses_on_buried_ones(kind):
     assert set(clear["listener"]) == {kind}
 
 
+def test_a_cochlea_chooses_among_six_words_too():
+    source = WORDS.format(count=12, settings="material = 'rhyme', choices = 6").replace("drt", "closed_set")
+    assert simulate(parse_study(source), "gammatone")["correct"].mean() > 0.75
+
+
+def test_a_typed_answer_is_any_text():
+    source = WORDS.format(count=3, settings="scoring = 'spelling'").replace("drt", "transcription")
+    trials = simulate(parse_study(source), lambda sound, choices: f"{len(choices)} choices")
+    assert trials[["response", "correct"]].values.tolist() == [["0 choices", 0]] * 3
+
+
 def test_the_recogniser_needs_bubbles():
     source = '[[blocks]]\nparadigm = "bubbles"\nwithin = { bubbles_per_s = [0, 150] }'
     accuracy = simulate(parse_study(source), "recogniser").groupby("bubbles_per_s")["correct"].mean()
@@ -96,6 +107,7 @@ def test_no_answer_is_a_guess():
         ("tour", "gammatone", "gammatone cannot take the block 'cvcv'"),
         ("cvcv", lambda sound, choices: 1 / 0, "depend on pictures"),
         ("bubbles", "cochlea-closed", "only chooses among recorded words"),
+        ("transcription", "cochlea-open", "only chooses among recorded words"),
         ("repetition", "recogniser", "only chooses among spoken words"),
         (words(settings="lead_s = 0.1"), "cochlea-closed", "lead_s is 0.1"),
         (words(settings="masker = 'none'"), "cochlea-closed", "there is no masker"),

@@ -7,7 +7,7 @@ from analysis import read_table
 from analysis.mimic.report import write_report
 from app.cli import main
 from app.rehearsal import sweep
-from app.rehearsal.cochlear import Vocabulary
+from app.rehearsal.cochlear import recall
 from app.rehearsal.mimic import mimic
 from app.rehearsal.probes import Probes
 from app.studies.reading import load_study
@@ -34,12 +34,12 @@ def test_the_search_shares_work_and_yet_hears_as_each_model_does():
     ]
     memory, probe = ("test",), probes[1]
     sound, choices, expected = probe.play(memory)
-    vocabulary = Vocabulary.of(probe.task, choices)
+    frame, words = recall(probe.task, sound, choices)
     for model, margins_db in zip(candidates, sweep.margins_db(candidates, memory, probes), strict=True):
-        span_s = vocabulary.span_s(model)
+        span_s = frame.span_s(model)
         heard, distances_db = model.hear(sound, **span_s).level_db, {}
-        for word in vocabulary.words:
-            lessons = [model.hear(vocabulary.lesson(word, at, memory), **span_s) for at in model.templates]
+        for word in words:
+            lessons = [model.hear(frame.lesson(word, at, memory), **span_s) for at in model.templates]
             squares = [np.square(lesson.level_db - heard).mean() for lesson in lessons]
             distances_db[word.text] = np.sqrt(min(squares) if model.combine == "least" else np.mean(squares))
         right_db = distances_db.pop(expected)
