@@ -9,9 +9,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from app.serving import PUBLIC_URL
 from app.store.connection import UNAVAILABLE, first_line, secret_key
 
-PUBLIC_URL = "EARBENCH_PUBLIC_URL"
 _SLOW_S = 2.0
 _UNAVAILABLE_MESSAGE = "The server cannot store anything at the moment. Please try again shortly."
 

@@ -1,19 +1,24 @@
-"""Runs the production server, and remembers its address for the links that commands print."""
+"""Runs the production server, and remembers its address for the links that commands print.
+
+The parent process only listens for signals, so it imports neither Flask nor the database.
+"""
 
 import multiprocessing
 import os
 import socket
+import sys
 import threading
 import time
 from functools import partial
+from typing import TYPE_CHECKING
 
-from flask import Flask
-
-from app.factory import create_app, database
 from app.folders import data_folder
-from app.operations import PUBLIC_URL
 from auditory.errors import EarbenchError
 
+if TYPE_CHECKING:
+    from flask import Flask
+
+PUBLIC_URL = "EARBENCH_PUBLIC_URL"
 _THREADS = 4
 _OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _DEFAULT_URL = "http://127.0.0.1:8000"
@@ -33,19 +38,15 @@ def serve(host: str, port: int, *, public_url: str | None) -> None:
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
-    family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         # granian would share the port with a server that is already there.
         socket.create_server(address, family=family).close()
     except OSError as error:
-        raise EarbenchError(
-            f"Cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}."
-        ) from error
+        raise EarbenchError(f"Cannot listen on {host} port {port}: {error.strerror}.") from error
     name = socket.gethostname() if host in _OWN_ADDRESS else f"[{host}]" if ":" in host else host
-    with database():
-        (data_folder() / "server-url").write_text(public_url or f"http://{name}:{port}")
-    if public_url:
-        os.environ[PUBLIC_URL] = public_url
+    # A trial's arrays are too small to share between cores, and idle BLAS threads spin.
+    os.environ.update({PUBLIC_URL: public_url or "", "OPENBLAS_NUM_THREADS": "1"})
     server = Granian(
         "earbench",
         address=str(address[0]),
@@ -56,39 +57,44 @@ def serve(host: str, port: int, *, public_url: str | None) -> None:
         websockets=False,
         workers_kill_timeout=3,
     )
-    server.serve(target_loader=partial(_load, host, port), wrap_loader=False)
+    own_address = (_OWN_ADDRESS.get(host, host), port)
+    server.serve(
+        target_loader=partial(_load, public_url or f"http://{name}:{port}", own_address), wrap_loader=False
+    )
 
 
-def _load(host: str, port: int) -> Flask:
+def _load(url: str, own_address: tuple[str, int]) -> "Flask":
     """Runs in the worker process."""
-    app = create_app()
-    threading.Thread(target=_announce, args=(app, host, port), daemon=True).start()
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    from app.factory import create_app
+    from app.lab import entry_path
+    from app.running.catalogue import enrol, find_or_add
+    from app.store.connection import plain_errors
+    from app.store.studies import first_unstarted
+
+    try:
+        with plain_errors(), (app := create_app()).app_context():
+            (data_folder() / "server-url").write_text(url)
+            tour = find_or_add("tour")
+            token = (first_unstarted(tour.id) or enrol(tour, [None])[0]).token
+            greeting = (
+                f"Earbench is running, with its data in {data_folder()}. Ctrl+C stops it.\n"
+                f"Open the console: {url}{entry_path()}\nTake the tour: {booth_link(token, url)}"
+            )
+    except (EarbenchError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    threading.Thread(target=_print_once_listening, args=(greeting, own_address), daemon=True).start()
     return app
 
 
-def _announce(app: Flask, host: str, port: int) -> None:
-    from app.lab import entry_path
-    from app.running.catalogue import enrol, find_or_add
-    from app.store.studies import first_unstarted
-
-    with app.app_context():
-        tour = find_or_add("tour")
-        token = (first_unstarted(tour.id) or enrol(tour, [None])[0]).token
-        console = entry_path()
-    while not _is_listening(_OWN_ADDRESS.get(host, host), port):
-        time.sleep(0.02)
-    print(f"Earbench is running, with its data in {data_folder()}. Ctrl+C stops it.")
-    print(f"Open the console: {server_url()}{console}")
-    print(f"Take the tour: {booth_link(token)}", flush=True)
-
-
-def _is_listening(host: str, port: int) -> bool:
-    try:
-        socket.create_connection((host, port)).close()
-    except OSError:
-        return False
-    return True
+def _print_once_listening(greeting: str, own_address: tuple[str, int]) -> None:
+    while True:
+        try:
+            socket.create_connection(own_address).close()
+        except OSError:
+            time.sleep(0.02)
+        else:
+            return print(greeting, flush=True)
 
 
 def _end_with_parent() -> None:

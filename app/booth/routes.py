@@ -61,6 +61,7 @@ def page(token: str) -> str:
 def current_step(token: str) -> Response:
     """With the step come the pages that a browser which has just loaded may need first."""
     sitting = Sitting.begin(token, paired_booth())
+    playback.warm_up(sitting.version.design)
     step = _step_json(sitting)
     block = sitting.course.current_task(sitting.progress)
     if block and step["choices"] and step.get("sound") != "volume":

@@ -12,6 +12,7 @@ from app.store import studies
 from app.store.connection import transaction
 from app.store.models import ParticipantRow, StudyRow, VersionRow
 from app.studies.describe import describe
+from app.studies.kept_files import with_kept_files
 from app.studies.reading import parse_study, study_source
 from app.studies.schema import Study
 from app.studies.survey import Survey, survey
@@ -34,9 +35,11 @@ _versions: dict[str, Version] = {}
 def add_study(source: str, default_name: str) -> tuple[Study, VersionRow]:
     """Check the study and store it. The same settings again change nothing."""
     study = parse_study(source, default_name)
+    # The survey comes first: it refuses a file that is no dictionary or model, before that is copied.
+    surveyed, study = survey(study), with_kept_files(study)
     settings = study.model_dump(mode="json")
     digest = hashlib.sha256(json.dumps(settings).encode()).hexdigest()
-    facts = {"survey": asdict(survey(study)), "description": describe(study)}
+    facts = {"survey": asdict(surveyed), "description": describe(study)}
     with transaction():
         return study, studies.save_version(
             study.name, source=source, settings=settings, digest=digest, **facts

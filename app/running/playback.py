@@ -1,14 +1,19 @@
 """The sounds of a sitting, and the same sounds again for the record."""
 
 import math
+from functools import lru_cache
+from threading import Thread
 from typing import cast
 
+from app.running.course import Design
 from app.running.delivery import Calibration, Ear, Route, TooLoudError, deliver, reference_sound, sha256
 from app.running.sitting import Sitting, StaleStepError
 from app.store import sessions
 from app.store.connection import transaction
 from app.store.models import CalibrationRow, EventRow, TrialRow
-from app.studies.conditions import render
+from app.studies.conditions import all_factors, render
+from app.studies.kept_files import located
+from auditory.corpus import SPEECH_RATE_HZ
 from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
@@ -42,6 +47,18 @@ def example_wav(sitting: Sitting, rate_hz: int) -> bytes:
     if not (block := sitting.course.current_task(sitting.progress)):
         raise StaleStepError("The session is not at a task.")
     return _delivered(sitting, render(sitting.course.example_recipe(block)), rate_hz)
+
+
+@lru_cache(maxsize=64)
+def warm_up(design: Design) -> None:
+    """A processor's first use loads or compiles code for seconds. Do that while the instructions are read."""
+
+    def process_a_tone() -> None:
+        for block in design.study.tasks:
+            for name in all_factors(design.study, block).get("processing", [block.settings["processing"]]):
+                located(design.study.processors[name])(Sound.tone(1000, 0.5, SPEECH_RATE_HZ, level_db_spl=60))
+
+    Thread(target=process_a_tone, daemon=True).start()
 
 
 def replayed_wav(row: TrialRow) -> bytes:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from app.paradigms import paradigm
 from app.paradigms._task import Drawn, Paradigm
+from app.studies.kept_files import located
 from app.studies.schema import Study, TaskBlock
 from auditory.errors import EarbenchError
 from auditory.processors import Processor
@@ -28,6 +29,9 @@ class Condition:
     task: Paradigm
     processor: Processor
 
+    def render(self, drawn: Drawn) -> Sound:
+        return self.task.render(drawn, located(self.processor))
+
     def recipe(self, drawn: Drawn) -> Recipe:
         return {
             "paradigm": self.paradigm,
@@ -45,8 +49,7 @@ class Condition:
 
 def render(recipe: Recipe) -> Sound:
     """A trial's sound at its true level. Pure, so any process can make it again."""
-    condition = Condition.of_recipe(recipe)
-    return condition.task.render(recipe["drawn"], condition.processor)
+    return Condition.of_recipe(recipe).render(recipe["drawn"])
 
 
 def condition_of(study: Study, block: TaskBlock, levels: Levels) -> Condition:

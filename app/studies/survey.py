@@ -114,7 +114,7 @@ def _measure(block: TaskBlock, condition: Condition, item: str, number: int) -> 
         raise EarbenchError(
             f"a trial would last {trial.view['answer_from_s']:.0f} s; the limit is {MAX_TRIAL_S:.0f} s."
         )
-    sound = condition.task.render(trial.drawn, condition.processor)
+    sound = condition.render(trial.drawn)
     seconds = max(
         sound.duration_s + _USUAL_RESPONSE_S + condition.task.pause_s, trial.view.get("period_s", 0)
     )

@@ -1,6 +1,8 @@
 """Real parts for tests: a lab's database, a server process, and a participant who speaks the step protocol."""
 
 import csv
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 from click.testing import CliRunner
 from flask import Flask
 
@@ -87,6 +90,14 @@ class Participant:
     def finish(self, right=True):
         while self.to_trial()["kind"] != "done":
             self.answer(right)
+
+
+def program(name, *folders):
+    """The path of a program that `.ci/run` installs. Elsewhere, its absence skips the test."""
+    path = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return Path(path)
 
 
 def free_port():

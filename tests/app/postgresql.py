@@ -9,18 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.app.harness import free_port
+from tests.app.harness import free_port, program
 
 on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgresql"], indirect=True)
 on_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
-
-
-def program(name, *folders):
-    """The path of a program that `.ci/run` installs. Elsewhere, its absence skips the test."""
-    path = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return Path(path)
 
 
 class PostgreSQL:

@@ -14,6 +14,7 @@ from app.factory import create_app
 from app.store import schema
 from app.store.models import Base, db
 from auditory.corpus import BUNDLED
+from auditory.kernels.dictionary import load_dictionary, save_dictionary
 from tests.app.harness import Lab, Participant, earbench
 from tests.app.postgresql import on_both_databases
 from tests.app.studies import rhymes, tracked_rhymes
@@ -71,6 +72,20 @@ def test_restoring_over_data_must_be_asked_for_and_can_be_undone(lab, data_folde
     assert_goes_on(person, rows, tmp_path)
     earbench("restore", earlier, "--replace")
     assert len(lab.export()) == 3
+
+
+def test_a_processors_own_file_is_kept_with_the_study(lab, tmp_path, monkeypatch):
+    original = tmp_path / "mine.npz"
+    save_dictionary(load_dictionary("gammatone"), original)
+    top = f"processors.mine = {{kind = 'kernels', dictionary = '{original}'}}"
+    person = lab.start(rhymes(1, top=top, settings='processing = "mine"'))
+    original.unlink()
+    sent = person.client.get(person.to_trial()["audio"]).data
+    earbench("backup", "-o", tmp_path / "backup.zip")
+    monkeypatch.setenv("EARBENCH_DATA", str(tmp_path / "new machine"))
+    earbench("restore", tmp_path / "backup.zip")
+    earbench("replay", "study", person.code, 1, "-o", tmp_path / "again.wav")
+    assert (tmp_path / "again.wav").read_bytes() == sent
 
 
 def test_a_damaged_backup_is_refused_and_changes_nothing(lab, data_folder, tmp_path):
