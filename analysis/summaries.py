@@ -46,7 +46,7 @@ def across_listeners(
     table = table.assign(low=table["mean"] - half, high=table["mean"] + half)
     if chance is not None:
         t = (table["mean"] - chance) / se
-        table = table.assign(t=t, df=df, p=2 * special.stdtr(df, -t.abs()))
+        table = table.assign(t=t, df=df.where(t.notna()), p=2 * special.stdtr(df, -t.abs()))
     return flat(table.rename(columns={"mean": value}), by)
 
 

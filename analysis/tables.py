@@ -220,5 +220,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     def guard(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
-    guarded = frame.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.astype(object).map(guard))
-    guarded.rename(columns=guard).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    guarded = frame.rename(columns=guard)
+    for name, column in guarded.select_dtypes(exclude=["number", "bool"]).items():
+        if any(guard(cell) is not cell for cell in column.unique()):
+            guarded[name] = column.astype(object).map(guard)
+    guarded.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")

@@ -95,16 +95,20 @@ def maps(_):
         lambda: [importance_maps(trials, RNG)["sentence"] for trials in sessions],
     )
     print(f"  {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB at most so far")
-    centres = sessions[0]["bubble_centres"].map(json.loads).tolist()
-    cells = stats.zscore(audibility(centres, found[0].times_s, found[0].frequencies_hz).reshape(400, -1))
-    answers = stats.zscore(sessions[0]["correct"].to_numpy(np.float32))
-    _, peer = timed(
-        "1 map by scipy.stats.permutation_test, its cells ready and without prediction",
-        lambda: stats.permutation_test(
+
+    def with_scipy(trials):
+        centres = trials["bubble_centres"].map(json.loads).tolist()
+        cells = stats.zscore(audibility(centres, found[0].times_s, found[0].frequencies_hz).reshape(400, -1))
+        answers = stats.zscore(trials["correct"].to_numpy(np.float32))
+        return stats.permutation_test(
             [answers], lambda y: np.abs(y @ cells).max(), permutation_type="pairings", n_resamples=1000
-        ),
+        )
+
+    _, peer = timed(
+        "the same by scipy.stats.permutation_test, without the count taken out or prediction",
+        lambda: [with_scipy(trials) for trials in sessions],
     )
-    print(f"  {8 * peer / ours:.1f} times as fast for each map")
+    print(f"  {peer / ours:.1f} times as fast")
 
 
 def false_maps(_, runs=400):

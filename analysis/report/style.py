@@ -109,5 +109,9 @@ def to_svg(figure: Figure) -> str:
     with _SAVING, rc_context({"svg.fonttype": "none", "svg.hashsalt": "earbench"}), warnings.catch_warnings():
         # The reader's own fonts draw the labels, so a letter that matplotlib's lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        # Laying out here spares savefig a whole trial drawing.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return svg.getvalue()

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+#: A Windows console's code page lacks these.
+_PLAIN = str.maketrans("−–′“”", '--\'""')
 _TITLES = {
     "group": "Means across listeners, with the area's 95% interval and a t test against 0.5",
     "pooled": "All trials pooled, with DeLong's 95% interval (which takes trials as independent)",
@@ -31,7 +33,7 @@ _TITLES = {
 @click.option("--listeners", "each", is_flag=True, help="Also print each listener's values.")
 @click.option("--json", "as_json", is_flag=True, help="Print every table, and the curves, as JSON.")
 def command(table: Path, each: bool, as_json: bool, **options: Any) -> None:
-    """Hits, false alarms, d′ and ROC areas.
+    """Hits, false alarms, d-prime and ROC areas.
 
     Earbench's own trial table needs no options. For another, give --truth and --score.
     """
@@ -56,5 +58,5 @@ def command(table: Path, each: bool, as_json: bool, **options: Any) -> None:
         if name in tables and (each or name != "listeners"):
             shown = tables[name].drop(columns=["hits", "false_alarms"], errors="ignore")
             text = shown.apply(column_text, fractions=".3f").to_string(index=False)
-            click.echo(f"{title}\n{text}\n".replace("−", "-"))
-    click.echo("\n".join(result.notes))
+            click.echo(f"{title}\n{text}\n".translate(_PLAIN))
+    click.echo("\n".join(result.notes).translate(_PLAIN))

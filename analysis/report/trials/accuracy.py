@@ -92,12 +92,10 @@ def add_accuracy(page: Page, part: Part, factors: Sequence[str] | None = None) -
 
 
 def add_listeners(page: Page, part: Part, table: pd.DataFrame, by: Sequence[str], what: str) -> None:
-    """Each listener's scores, as a file that the page names."""
-    table = in_order(table, [PARTICIPANT, *by])
-    path = page.data(
-        table[[PARTICIPANT, *table.columns.drop(PARTICIPANT)]], name=part.name(f"{what} by listener")
-    )
-    page.text(f"Each listener's values are in {path}.")
+    table = in_order(table[[PARTICIPANT, *table.columns.drop(PARTICIPANT)]], [PARTICIPANT, *by])
+    with page.folded(f"Each listener's {what}"):
+        caption = f"Each listener's {what}{by_phrase(by)}."
+        page.table(table, name=part.name(f"{what} by listener"), caption=caption, formats={"accuracy": ".1%"})
 
 
 def add_confusions(page: Page, part: Part, by: Sequence[str] = ()) -> None:
@@ -113,7 +111,10 @@ def add_any_task(page: Page, part: Part) -> None:
     add_accuracy(page, part)
     flags = [name for name in part.trials if name.startswith("error_") and part.trials[name].notna().any()]
     if flags:
-        add_outcomes(page, part, part.trials[flags], "errors", "The share of answers with each kind of error")
+        if unsorted := int(part.trials[flags].isna().all(axis=1).sum()):
+            page.text(f"{counted(unsorted, 'answer')} could not be sorted by kind of error.")
+        caption = "The share of the sorted answers with each kind of error"
+        add_outcomes(page, part, part.trials[flags], "errors", caption)
     if part.trials["expected"].nunique() > 3:
         add_confusions(page, part)
 

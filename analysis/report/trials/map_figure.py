@@ -71,7 +71,7 @@ def _draw(panel: Axes, found: ImportanceMap, level: Floats | None) -> None:
     n_rows, n_columns = found.r.shape
     extent = (0, n_columns * importance.STEP_S, 0, n_rows * importance.STEP_ERB)
     if level is None:
-        colours = colormaps[style.DIVERGING](0.5 + found.r / 0.8)[..., :3]
+        colours = colormaps[style.DIVERGING](0.5 + found.r.clip(-0.4, 0.4))[..., :3]
     else:
         lightness = 0.5 + 0.5 * np.exp(-found.p_corrected / importance.ALPHA)  # as on the poster
         colours = colormaps["Blues"](level)[..., :3] * np.kron(lightness, np.ones((2, 2)))[..., None]
@@ -81,5 +81,6 @@ def _draw(panel: Axes, found: ImportanceMap, level: Floats | None) -> None:
             colour = style.INK if level is None else style.COLOURS[1]
             erbs = erb_number(found.frequencies_hz)
             panel.contour(found.times_s, erbs, region, [0.5], colors=colour, linewidths=1.2, linestyles=line)
+    panel.locator_params(axis="x", nbins=5)
     ticks_hz = [hz for hz in _TICKS_HZ if erb_number(hz) <= extent[3] + importance.STEP_ERB]
     panel.set_yticks(np.minimum(erb_number(ticks_hz), extent[3]), [f"{hz / 1000:g}" for hz in ticks_hz])

@@ -157,7 +157,8 @@ def _add_figure(page: Page, item: str, mapped: list[Mapped], speech: Sound | Non
     ground = (
         "on its spectrogram. Significant regions are bright and outlined"
         if speech
-        else "as r from −0.4 (blue) to 0.4 (red), since the recording is not at hand. Significant regions are outlined"
+        else "as r from −0.4 or less (blue) to 0.4 or more (red), since the recording is not at hand. "
+        "Significant regions are outlined"
     )
     caption = (
         f"Importance for “{said[0]}”, {ground}: solid where hearing them helped, dashed where it misled."

@@ -1,5 +1,6 @@
 """Each block's mixed model: its tests and contrasts as sentences and tables, and R code that refits it."""
 
+import re
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -40,6 +41,11 @@ class Models:
         if len(part.trials) < max(MIN_TRIALS, _MIN_PER_CONDITION * n_conditions):
             page.text(f"With {counted(len(part.trials), 'answer')}, there are too few for a model so far.")
             return
+        if not part.varies("correct"):
+            page.text(
+                f"Every answer was {'right' if part.trials['correct'].any() else 'wrong'}, so there is no model."
+            )
+            return
         formula = _formula(part)
         page.code(formula)
         fit = analysis.glmer(formula, part.trials)
@@ -78,7 +84,11 @@ class Models:
             for place, (part, fit) in enumerate(self.fitted, start=1)
         ]
         self.page.attach(SCRIPT, r_script(path, refits))
-        self.page.text(f"To check the models in R, run “Rscript {SCRIPT}” in this folder. It reads {path}.")
+        self.page.text(
+            "Mixed logistic models were fitted by maximum likelihood with the Laplace approximation, as by lme4's "
+            "glmer (Bates, Mächler, Bolker and Walker 2015), and their terms were tested by type II likelihood ratios.",
+            f"To check them in R, run “Rscript {SCRIPT}” in this folder. It reads {path}.",
+        )
 
 
 def _formula(part: Part) -> str:
@@ -169,7 +179,8 @@ def _add_comparison(
 
 def _contrast_sentence(row: pd.Series, compared: str, within: list[str]) -> str:
     """The better level comes first, so that the ratio is above 1."""
-    levels, ratios = row["contrast"].split(" - "), row[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]]
+    levels = [re.sub(r"^-(?=\d)", "−", level) for level in row["contrast"].split(" - ")]
+    ratios = row[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]]
     if len(levels) != 2:
         return ""
     ratio, low, high = ratios

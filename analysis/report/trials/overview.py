@@ -145,7 +145,10 @@ def add_methods(page: Page, parts: list[Part]) -> None:
         if len(each):
             spread = (f"{each.min():,} to " if each.min() < each.max() else "") + counted(each.max(), "trial")
             page.text(f"The analysis covers {who}, with {spread}{' each' * (len(each) > 1)}.", _levels(part))
-        methods = part.rows.dropna(subset="method").groupby("method", sort=False)[PARTICIPANT].nunique()
+        stated = part.rows.dropna(subset="method")
+        methods = (
+            stated[stated[PARTICIPANT].isin(each.index)].groupby("method", sort=False)[PARTICIPANT].nunique()
+        )
         for method, count in methods.items():
             page.text((f"For {counted(count, 'listener')}:" if len(methods) > 1 else ""), str(method))
     if len(parts) > 1:
@@ -153,8 +156,6 @@ def add_methods(page: Page, parts: list[Part]) -> None:
     page.text(
         "Each listener counts once in a mean. Its 95% interval is the t interval across listeners; for a "
         "proportion it is widened where need be to Wilson's interval for that many trials.",
-        "Mixed logistic models were fitted by maximum likelihood with the Laplace approximation, as by lme4's "
-        "glmer (Bates, Mächler, Bolker and Walker 2015), and their terms were tested by type II likelihood ratios.",
         f"The analysis was made with Earbench {version('earbench')}.",
     )
 

@@ -20,6 +20,9 @@ _TITLES = {
     "cvcv": "Word learning",
     "drt": "Diagnostic Rhyme Test",
     "bubbles": "Sentences in bubble noise",
+    "huggins": "Huggins-pitch headphone check",
+    "tone_screen": "Pure-tone screen",
+    "antiphase": "Antiphase headphone check",
 }
 #: For a table without a `factors` column.
 _USUAL_FACTORS = {

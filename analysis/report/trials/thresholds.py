@@ -64,7 +64,7 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
         ),
     )
     if rows["track"].nunique() <= MAX_PANELS:
-        marks = " Filled marks are right answers, and open ones wrong." if part.n_listeners == 1 else ""
+        marks = " Filled marks are right answers, and open ones wrong." if _shows_answers(rows) else ""
         caption = f"Staircase tracks. Each line is a listener; a dashed line is the mean threshold.{marks}"
         figure = _track_figure(rows.dropna(subset="correct"), found, setting, by_ratios)
         page.figure(figure, name=part.name(f"tracks {setting}"), caption=caption)
@@ -112,23 +112,27 @@ def _add_means(page: Page, part: Part, each: pd.DataFrame, by: list[str], settin
     page.table(without_empty(means), name=name, caption=caption)
 
 
+def _shows_answers(rows: pd.DataFrame) -> bool:
+    return rows[PARTICIPANT].nunique() == 1 and rows["track"].value_counts().max() <= 120
+
+
 def _track_figure(rows: pd.DataFrame, found: pd.DataFrame, setting: str, by_ratios: bool) -> Figure:
     tracks = levels_of(rows["track"])
     size_in = (6.0, 2.8) if len(tracks) == 1 else (3.0, 2.0)
     figure, axes = style.panels(len(tracks), size_in=size_in, sharex=True, sharey=True)
     for panel, track in zip(axes, tracks, strict=True):
-        runs = [run for _, run in rows[rows["track"] == track].groupby(PARTICIPANT)]
+        own = rows.loc[rows["track"] == track, [PARTICIPANT, "track_value", "correct"]]
+        runs = [run for _, run in own.groupby(PARTICIPANT)]
         lines = [np.column_stack([np.arange(1, len(run) + 1), run["track_value"]]) for run in runs]
         opacity = max(0.12, len(runs) ** -0.5)
         many = len(rows) > 20_000
         panel.add_collection(
             LineCollection(lines, color=style.COLOURS[0], lw=1, alpha=opacity, rasterized=many)
         )
-        if rows[PARTICIPANT].nunique() == 1:
-            size = 3.5 if len(lines[0]) < 100 else 1.5
+        if _shows_answers(rows):
             for right, fill in ((1, style.COLOURS[0]), (0, "white")):
                 points = lines[0][(runs[0]["correct"] == right).to_numpy()]
-                panel.plot(*points.T, "o", ms=size, mew=0.7, color=style.COLOURS[0], mfc=fill)
+                panel.plot(*points.T, "o", ms=3.5, mew=0.7, color=style.COLOURS[0], mfc=fill)
         if len(thresholds := found.loc[found["track"] == track, "threshold"]):
             panel.axhline(thresholds.mean(), color=style.COLOURS[1], ls="--", lw=1.3)
         style.title(panel, str(track)[:45])
@@ -145,7 +149,9 @@ def _track_figure(rows: pd.DataFrame, found: pd.DataFrame, setting: str, by_rati
 def add_functions(page: Page, part: Part) -> None:
     """Psychometric functions over the first factor that was set to enough fixed levels."""
     numeric = [name for name in part.factors if pd.api.types.is_numeric_dtype(part.trials[name])]
-    setting = next((name for name in numeric if part.trials[name].nunique() >= MIN_LEVELS), None)
+    # Accuracy rises or falls steadily with a level or a rate, but not with a frequency or a count of beeps.
+    graded = [name for name in numeric if name_and_unit(name)[1] in ("dB", "dB SPL", "per s", "s")]
+    setting = next((name for name in graded if part.trials[name].nunique() >= MIN_LEVELS), None)
     if setting is None or part.stated("track"):
         return
     page.subsection("Psychometric functions")
