@@ -113,7 +113,7 @@ class QuestPlus(Rule):
         reached = [bound for bound, mass in past.items() if mass > _MOST_PAST_A_BOUND]
         thresholds = _value_at(places, self.hardest, self.easiest, self.multiply)
         sd = math.sqrt(belief @ (thresholds - belief @ thresholds) ** 2)
-        settled = max(past.values()) > _SURELY_PAST_A_BOUND or (sd <= self.stop_at_sd > 0 and not reached)
+        settled = max(past.values()) > _SURELY_PAST_A_BOUND or (sd < self.stop_at_sd and not reached)
         if state.trials < self.max_trials and not (settled and state.trials >= _LEAST_TRIALS):
             return state
         if len(reached) == 2:

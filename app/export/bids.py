@@ -8,11 +8,11 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from app.export.csv_file import CsvCells, cell_text, quoted
-from app.export.dataset import labels, methods, write_json, write_readme, write_text
+from app.export.csv_file import CsvCells, quoted
+from app.export.dataset import labels, methods, write_json, write_readme
 from app.export.placing import whole_folder
 from app.export.tables import Table, Tables
-from app.export.trial_table import Row
+from app.export.trial_table import Values
 from auditory.errors import EarbenchError
 
 BIDS_VERSION = "1.10.0"
@@ -29,10 +29,9 @@ _LAYOUT = (
 class _TsvCells(CsvCells):
     separator, line_end = "\t", "\n"
 
-    def __missing__(self, value: Any) -> str:
-        text = cell_text(value).translate(_ESCAPES) or "n/a"
-        self[value] = text = quoted(text) if text.startswith('"') else text
-        return text
+    def escaped(self, text: str) -> str:
+        text = text if text.isprintable() else text.translate(_ESCAPES)
+        return quoted(text) if text.startswith('"') else text or "n/a"
 
 
 def write_bids(path: Path, tables: Tables) -> int:
@@ -63,13 +62,14 @@ def write_bids(path: Path, tables: Tables) -> int:
 def _write_trials(folder: Path, tables: Tables, subjects: dict[str, str]) -> int:
     block_methods, names, count = methods(tables), tables.trials.names, 0
     tasks, taken = labels(block_methods), set()
-    for code, rows in groupby(tables.trials.rows(), itemgetter("participant")):
+    run_of = itemgetter(names.index("session"), names.index("block"))
+    for code, rows in groupby(tables.trials.rows(), itemgetter(names.index("participant"))):
         runs = defaultdict(list)
         for row in rows:
-            runs[f"ses-{row['session']}", row["block"]].append(row)
+            runs[run_of(row)].append(row)
         for (session, block), run in runs.items():
-            name = f"{subjects[code]}_{session}_task-{tasks[block]}_beh.tsv"
-            _write_tsv(folder / subjects[code] / session / "beh" / name, names, run)
+            name = f"{subjects[code]}_ses-{session}_task-{tasks[block]}_beh.tsv"
+            _write_tsv(folder / subjects[code] / f"ses-{session}" / "beh" / name, names, run)
             taken.add(block)
             count += len(run)
     texts = {block.name: block.text for design in tables.study.designs.values() for block in design.tasks}
@@ -84,11 +84,8 @@ def _write_trials(folder: Path, tables: Tables, subjects: dict[str, str]) -> int
 
 
 def _write_by_subject(path: Path, table: Table, subjects: dict[str, str]) -> None:
-    rows = (
-        {_free(name): value for name, value in row.items()} | {"participant_id": subjects[row["participant"]]}
-        for row in table.rows()
-        if row["participant"] in subjects
-    )
+    code = table.names.index("participant")
+    rows = ((subjects[row[code]], *row) for row in table.rows() if row[code] in subjects)
     _write_tsv(path, ["participant_id", *map(_free, table.names)], rows)
     write_json(path.with_suffix(".json"), _sidecar(table))
 
@@ -97,8 +94,10 @@ def _free(name: str) -> str:
     return f"{name}_reply" if name in _RESERVED else name
 
 
-def _write_tsv(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
-    write_text(path, "".join(_TsvCells().lines(names, rows)))
+def _write_tsv(path: Path, names: Sequence[str], rows: Iterable[Values]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        _TsvCells().write(file, names, rows)
 
 
 def _sidecar(table: Table) -> dict[str, Any]:

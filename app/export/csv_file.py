@@ -1,16 +1,16 @@
 """Tables as CSV that spreadsheets open safely."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from app.export.placing import whole_file
-from app.export.trial_table import Row
+from app.export.trial_table import Row, Values, in_order
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NEEDS_QUOTES = re.compile(r'[",\r\n]').search
-_CELLS_KEPT = 50_000
+_ROWS_AT_ONCE = 200
+_CELLS_KEPT, _LONGEST_KEPT = 20_000, 300
 
 
 def cell_text(value: Any) -> str:
@@ -32,27 +32,35 @@ class CsvCells(dict[Any, str]):
     separator, line_end = ",", "\r\n"
 
     def __missing__(self, value: Any) -> str:
-        text = cell_text(value)
-        self[value] = text = quoted(text) if _NEEDS_QUOTES(text) else text
+        text = self.escaped(cell_text(value))
+        if len(text) < _LONGEST_KEPT:
+            self[value] = text
         return text
 
-    def lines(self, columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-        """The header, and then one line for each row."""
-        join, cell, line_end = self.separator.join, self.__getitem__, self.line_end
-        yield join(map(cell, columns)) + line_end
-        for row in rows:
+    def escaped(self, text: str) -> str:
+        return quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
+
+    def write(self, file: TextIO, columns: Sequence[str], rows: Iterable[Values]) -> int:
+        """Returns the number of rows."""
+        join, cell, rest, count = self.separator.join, self.__getitem__, iter(rows), 0
+        file.write(join(map(cell, columns)) + self.line_end)
+        while lines := [join(map(cell, row)) for row in islice(rest, _ROWS_AT_ONCE)]:
+            file.write(self.line_end.join([*lines, ""]))
+            count += len(lines)
             if len(self) > _CELLS_KEPT:
                 self.clear()
-            yield join(map(cell, map(row.get, columns))) + line_end
+        return count
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row], *, for_excel: bool = True) -> int:
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> int:
     """Write the whole table or leave `path` as it was. Returns the number of rows."""
-    count = -1
-    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        if for_excel:  # which garbles every letter outside ASCII without the byte-order mark
-            file.write("\ufeff")
-        for line in CsvCells().lines(columns, rows):
-            file.write(line)
-            count += 1
-    return count
+    return write_values(path, columns, in_order(columns, rows))
+
+
+def write_values(
+    path: Path, columns: Sequence[str], rows: Iterable[Values], *, for_excel: bool = True
+) -> int:
+    # Without the byte-order mark, Excel garbles every letter outside ASCII.
+    encoding = "utf-8-sig" if for_excel else "utf-8"
+    with whole_file(path) as partial, partial.open("w", encoding=encoding, newline="") as file:
+        return CsvCells().write(file, columns, rows)

@@ -24,13 +24,13 @@ def labels(names: Iterable[str]) -> dict[str, str]:
     return labelled
 
 
-def write_text(path: Path, text: str) -> None:
+def _write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="")
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    _write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
 def methods(tables: Tables) -> dict[str, str]:
@@ -56,4 +56,4 @@ def write_readme(folder: Path, tables: Tables, layout: str) -> None:
     )
     blocks = [f"## {block}\n\n{method}" for block, method in methods(tables).items()]
     parts = [f"# {tables.title}", summary(tables), layout, caution, *blocks]
-    write_text(folder / "README.md", "\n\n".join(parts) + "\n")
+    _write_text(folder / "README.md", "\n\n".join(parts) + "\n")

@@ -49,7 +49,7 @@ def _write_sheet(workbook: Any, table: Table) -> int:
     count = 0
     for count, row in enumerate(table.rows(), 1):
         _require_room(count, table.name)
-        for place, value in enumerate(map(row.get, names)):
+        for place, value in enumerate(row):
             if value is None or value == "":
                 continue
             if not isinstance(value, str):

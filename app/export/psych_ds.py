@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from app.export.csv_file import write_csv
+from app.export.csv_file import write_values
 from app.export.dataset import labels, summary, write_json, write_readme
 from app.export.placing import whole_folder
 from app.export.tables import Column, Tables
@@ -23,7 +23,7 @@ def write_psych_ds(path: Path, tables: Tables) -> int:
     with whole_folder(path) as folder:
         for table in (tables.trials, tables.sessions, tables.thresholds):
             file = folder / "data" / f"study-{label}_description-{table.name}_data.csv"
-            counts.append(write_csv(file, table.names, table.rows(), for_excel=False))
+            counts.append(write_values(file, table.names, table.rows(), for_excel=False))
             own = {column.name: _variable(column) for column in table.columns}
             write_json(file.with_suffix(".json"), {"variableMeasured": list(own.values())})
             variables |= {name: variable for name, variable in own.items() if name not in variables}

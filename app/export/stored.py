@@ -1,21 +1,25 @@
 """A study in the database, and its trial table."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 
-from app.export.trial_table import Row, described, table_columns
+from app.export.trial_table import Row, Values, table_columns
 from app.store import results
 from app.store.models import ParticipantRow, StudyRow
 from app.studies.plan import group_of
 from app.studies.schema import Study
 
 _AS_STORED = (
-    "block", "practice", "item", "expected", "track", "track_value", "session", "response", "correct", "rt_s",
-    "reversal", "interrupted", "audio_sha256", "answered_at", "plays", "late_s", "rate_hz", "ear",
+    "practice", "item", "expected", "track", "track_value", "session", "response", "correct", "rt_s",
+    "reversal", "interrupted", "audio_sha256", "plays", "late_s", "rate_hz", "ear",
 )  # fmt: skip
 #: Columns of the trial table, and the fields of a stored trial that they come from.
-_FIELDS = {"trial": "number", "calibration": "calibration_id"} | {name: name for name in _AS_STORED}
+_FIELDS = {"block": "block", "calibration": "calibration_id", "trial": "number"} | {n: n for n in _AS_STORED}
+_FACTS = ("study", "study_version", "participant", "excluded")
+_CONDITIONS_KEPT = 4096
 
 
 def iso(time: datetime | None) -> str | None:
@@ -38,7 +42,7 @@ class StoredStudy:
     def group_columns(self) -> list[str]:
         return list(dict.fromkeys(name for design in self.designs.values() for name in design.between))
 
-    @property
+    @cached_property
     def trial_columns(self) -> list[str]:
         return table_columns(version.description for version in self.versions.values())
 
@@ -48,41 +52,36 @@ class StoredStudy:
 
     def facts(self, participant: ParticipantRow) -> Row:
         """What every table says of a participant."""
-        return {
-            "study": self.name,
-            "study_version": participant.version_id and self.versions[participant.version_id].number,
-            "participant": participant.code,
-            "excluded": participant.excluded_because is not None,
-        }
+        version = participant.version_id and self.versions[participant.version_id].number
+        values = (self.name, version, participant.code, participant.excluded_because is not None)
+        return dict(zip(_FACTS, values, strict=True))
 
     def group(self, participant: ParticipantRow) -> Row:
         if participant.version_id is None or participant.seat is None:
             return {}
         return group_of(self.designs[participant.version_id], participant.seat)
 
-    def trials(self) -> Iterator[Row]:
-        """One participant's are in memory at a time."""
+    def trials(self) -> Iterator[Values]:
+        """In the order of `trial_columns`, one participant's at a time. A dict per row would double the time."""
+        known = [*_FIELDS, "answered_at", "calibrated", "method", "listener", *_FACTS]
+        rest = [name for name in self.trial_columns if name not in known]
+        in_order = itemgetter(*map([*known, *rest].index, self.trial_columns))
+
+        @lru_cache(_CONDITIONS_KEPT)
+        def condition(version_id: int, block: str, columns_json: str) -> tuple:
+            values = self.versions[version_id].description["blocks"][block] | json.loads(columns_json)
+            return tuple(map(values.get, rest))
+
         for participant in self.participants:
-            if participant.version_id:
-                description = self.versions[participant.version_id].description
-                yield from described(
-                    _rows(participant), description, **self.facts(participant), listener="human"
-                )
+            if not (version_id := participant.version_id):
+                continue
+            methods = dict(self.versions[version_id].description["methods"])
+            person = ("human", *self.facts(participant).values())
+            for *stored, time, columns_json in results.finished_trials(participant.id, _FIELDS.values()):
+                block, calibration = stored[:2]
+                own = (iso(time), calibration is not None, methods.pop(block, None))
+                yield in_order((*stored, *own, *person, *condition(version_id, block, columns_json)))
 
 
 def trials_taken(participant: ParticipantRow) -> int:
     return participant.progress.get("trials", 0)
-
-
-def trial_table(study: StudyRow) -> tuple[list[str], Iterator[Row]]:
-    stored = StoredStudy(study)
-    return stored.trial_columns, stored.trials()
-
-
-def _rows(participant: ParticipantRow) -> Iterator[Row]:
-    for trial in results.finished_trials(participant.id, [*_FIELDS.values(), "columns"]):
-        row = trial[-1]
-        row.update(zip(_FIELDS, trial, strict=False))
-        row["calibrated"] = row["calibration"] is not None
-        row["answered_at"] = iso(row["answered_at"])
-        yield row

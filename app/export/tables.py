@@ -9,11 +9,12 @@ from pathlib import Path
 from app.export.session_table import SessionTable
 from app.export.stored import StoredStudy
 from app.export.threshold_table import threshold_columns, threshold_rows
-from app.export.trial_table import Row
+from app.export.trial_table import Values, in_order
 from app.paradigms import paradigm
 from app.studies.conditions import PROCESSOR_PREFIX
 
-Progress = Callable[[Iterable[Row], int], Iterable[Row]]
+Progress = Callable[[Iterable[Values], int], Iterable[Values]]
+UNDESCRIBED = "A column that the paradigm adds"
 _UNITS = {"_per_s": "1/s", "_db_spl": "dB SPL", "_db": "dB", "_hz": "Hz", "_s": "s"}
 
 
@@ -28,7 +29,7 @@ class Column:
 class Table:
     name: str
     columns: list[Column]
-    rows: Callable[[], Iterable[Row]]
+    rows: Callable[[], Iterable[Values]]
 
     @property
     def names(self) -> list[str]:
@@ -55,33 +56,34 @@ class Tables:
         for block in table.checks:
             own[f"check_{block}"] = f"The block {block}: passed, failed or skipped. Empty without a verdict"
             own[f"check_{block}_detail"] = f"The score in the block {block}, or why it was skipped"
-        return Table("sessions", self._described("sessions", table.columns, own), table.rows)
+        return Table(
+            "sessions",
+            self._described("sessions", table.columns, own),
+            lambda: in_order(table.columns, table.rows()),
+        )
 
     @cached_property
     def thresholds(self) -> Table:
-        columns = self._described("thresholds", threshold_columns(self.study))
-        return Table("thresholds", columns, lambda: threshold_rows(self.study))
+        names = threshold_columns(self.study)
+        columns = self._described("thresholds", names)
+        return Table("thresholds", columns, lambda: in_order(names, threshold_rows(self.study)))
 
     @cached_property
     def dictionary(self) -> Table:
         rows = [
-            {
-                "table": table.name,
-                "column": column.name,
-                "unit": column.unit,
-                "description": column.description,
-            }
+            (table.name, column.name, column.unit, column.description)
             for table in (self.trials, self.sessions, self.thresholds)
             for column in table.columns
         ]
-        return Table("dictionary", [Column(name, "") for name in rows[0]], lambda: rows)
+        columns = [Column(name, "") for name in ("table", "column", "unit", "description")]
+        return Table("dictionary", columns, lambda: rows)
 
     def _described(self, table: str, names: list[str], own: dict[str, str] | None = None) -> list[Column]:
         meanings = self._settings | _meanings()["trials"] | _meanings()[table]
         return [
             Column(name, own[name])
             if own and name in own
-            else Column(name, meanings.get(name, "A column that the paradigm adds"), _unit(name))
+            else Column(name, meanings.get(name, UNDESCRIBED), _unit(name))
             for name in names
         ]
 

@@ -1,9 +1,10 @@
 """The trial table: the same columns from people and from simulated listeners."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 Row = dict[str, Any]
+Values = Sequence[Any]  # a row, in the order of its table's columns
 
 COLUMNS = (
     "study", "study_version", "participant", "session", "listener", "block", "paradigm", "trial", "practice",
@@ -18,6 +19,10 @@ _LONG_COLUMNS = ("factors", "model", "method")
 def table_columns(descriptions: Iterable[Mapping[str, Any]]) -> list[str]:
     own = (name for description in descriptions for name in description["columns"])
     return list(dict.fromkeys([*COLUMNS, *own, *_LONG_COLUMNS]))
+
+
+def in_order(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[Values]:
+    return (tuple(map(row.get, columns)) for row in rows)
 
 
 def trial_row(trial: Any) -> Row:

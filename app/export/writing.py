@@ -4,7 +4,7 @@ from pathlib import Path
 
 from app.export import FORMATS, TABLES
 from app.export.bids import write_bids
-from app.export.csv_file import write_csv
+from app.export.csv_file import write_values
 from app.export.excel_file import write_excel
 from app.export.psych_ds import write_psych_ds
 from app.export.stored import StoredStudy
@@ -35,4 +35,4 @@ def export_study(
     if format != "csv":
         return _WRITERS[format](path, tables)
     chosen = getattr(tables, table)
-    return write_csv(path, chosen.names, chosen.rows())
+    return write_values(path, chosen.names, chosen.rows())

@@ -1,9 +1,9 @@
 """A study's results, read in order and in pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, Text, cast, func, select
 
 from app.store.models import EventRow, ParticipantRow, ReplyRow, TrackRow, TrialRow, VersionRow, db
 
@@ -22,9 +22,10 @@ def participants_of(study_id: int) -> Sequence[ParticipantRow]:
     return db.session.scalars(query.order_by(ParticipantRow.id)).all()
 
 
-def finished_trials(participant_id: int, names: Sequence[str]) -> Sequence[Any]:
-    """The named columns of each trial that is over, as plain rows."""
-    query = select(*(TrialRow.__table__.columns[name] for name in names))
+def finished_trials(participant_id: int, names: Iterable[str]) -> Sequence[Any]:
+    """Of each trial that is over: the named fields, then its time, and then its `columns` as JSON text."""
+    fields = [TrialRow.__table__.columns[name] for name in names]
+    query = select(*fields, TrialRow.answered_at, cast(TrialRow.columns, Text))
     query = query.where(TrialRow.participant_id == participant_id, _FINISHED).order_by(TrialRow.step)
     return db.session.connection().execute(query).all()
 
