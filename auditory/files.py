@@ -19,6 +19,7 @@ _SUFFIXES |= {".aac", ".m4a", ".webm", ".wma"}
 _SHORTFALL = re.compile(
     r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
+_UNFINISHED_OGG = re.compile("File ended unexpectedly|lacks an end-of-stream bit.\nOgg: Junk")
 # A program that writes to a pipe cannot know the length, and puts a huge one in the header.
 _UNKNOWN_BYTES = 0x7F000000
 
@@ -52,7 +53,7 @@ def _cut_short(file: soundfile.SoundFile, frames_read: int) -> bool:
     sizes = _SHORTFALL.findall(file.extra_info)
     return (
         any(int(found) < int(stated) < _UNKNOWN_BYTES for stated, found in sizes)
-        or "File ended unexpectedly" in file.extra_info
+        or _UNFINISHED_OGG.search(file.extra_info) is not None
         or frames_read < 0.9 * file.frames  # an MP3's length may be an estimate
     )
 

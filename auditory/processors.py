@@ -1,5 +1,6 @@
 """Processors map a mixture to another sound, so any of them can be a condition in any task."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -57,8 +58,8 @@ class Vocoder(_Processor):
 
     @model_validator(mode="after")
     def _edges_in_order(self) -> Self:
-        if self.low_hz >= self.high_hz:
-            raise ValueError("low_hz must be below high_hz")
+        if self.high_hz < 1.5 * self.low_hz:
+            raise ValueError("high_hz must be at least 1.5 times low_hz")
         return self
 
     def _process(self, mixture: Sound, target: Sound, masker: Sound) -> Sound:
@@ -100,4 +101,16 @@ class KernelCoder(_Processor):
         return sparsened(mixture, load_dictionary(self.dictionary), kernels_per_s=self.kernels_per_s)
 
 
-Processor = Annotated[Intact | Vocoder | BinaryMask | KernelCoder, Field(discriminator="kind")]
+class Enhancer(_Processor):
+    """The mixture cleaned by a trained LSTM network. It needs the `networks` extra."""
+
+    kind: Literal["enhancer"] = "enhancer"
+    model: str = Field(min_length=1, description="The path of a file from `earbench model enhancer train`.")
+
+    def _process(self, mixture: Sound, target: Sound, masker: Sound) -> Sound:
+        from auditory.networks.enhancer import enhance
+
+        return enhance(mixture, Path(self.model))
+
+
+Processor = Annotated[Intact | Vocoder | BinaryMask | KernelCoder | Enhancer, Field(discriminator="kind")]

@@ -34,35 +34,40 @@ def vocode(
     samples = np.pad(samples, (0, _FRAME - len(samples) % _FRAME))
     samples[1:] -= _PRE_EMPHASIS * samples[:-1]
     bands, smoother = _filters(channels, low_hz, high_hz, envelope_hz)
+
+    def filtered(band: Samples, delay: int, samples: Samples) -> Samples:
+        # Narrow filters lag more. Left in, the lag would make many channels worse than few.
+        return sosfilt(band, np.concatenate([samples, np.zeros(delay)]))[delay:]
+
     rng = np.random.default_rng(_CARRIER_SEED)
     output = np.zeros(len(samples))
-    for centre_hz, band in bands:
-        smooth = sosfilt(smoother, np.abs(sosfilt(band, samples))).reshape(-1, _FRAME)
+    for centre_hz, band, delay in bands:
+        smooth = sosfilt(smoother, np.abs(filtered(band, delay, samples))).reshape(-1, _FRAME)
         rms = np.sqrt(np.einsum("ij,ij->i", smooth, smooth) / _FRAME)
         envelope = _glide(rms)
         if carrier == "tone":
             output += envelope * _tone(centre_hz, len(rms))
         else:
-            noise = sosfilt(band, envelope * rng.uniform(-1, 1, len(samples)))
+            noise = filtered(band, delay, envelope * rng.uniform(-1, 1, len(samples)))
             # Filtering again takes more from a narrow band than from a wide one.
             output += noise * np.sqrt(np.square(envelope).sum() / max(np.square(noise).sum(), 1e-300))
     return Sound(output, RATE_HZ).like(sound).at_level(sound.level_db_spl)
 
 
-def band_edges_hz(channels: int, low_hz: float, high_hz: float) -> Samples:
-    return np.geomspace(low_hz, high_hz, channels + 1)
-
-
 @lru_cache(maxsize=64)
 def _filters(
     channels: int, low_hz: float, high_hz: float, envelope_hz: float
-) -> tuple[list[tuple[float, Samples]], Samples]:
-    """Each band's centre and filter, and the envelopes' low-pass filter."""
+) -> tuple[list[tuple[float, Samples, int]], Samples]:
+    """Each band's centre, filter and delay in samples at its centre, and the envelopes' low-pass filter."""
     from scipy.signal import butter
 
     bands = [
-        ((low + high) / 2, butter(3, (low, high), "bandpass", fs=RATE_HZ, output="sos"))
-        for low, high in pairwise(band_edges_hz(channels, low_hz, high_hz))
+        (
+            (low + high) / 2,
+            butter(3, (low, high), "bandpass", fs=RATE_HZ, output="sos"),
+            round(2 * RATE_HZ / (np.pi * (high - low))),
+        )
+        for low, high in pairwise(np.geomspace(low_hz, high_hz, channels + 1))
     ]
     return bands, butter(2, envelope_hz, fs=RATE_HZ, output="sos")
 

@@ -92,11 +92,11 @@ def _quality_section(page: Page, study: Study, scores: pd.DataFrame) -> None:
         formats={"snr_db": "g", "kernels_per_s": ",.0f", "srr_db": ".1f", "output_snr_db": ".1f"},
     )
     for measure in study.measures:
-        missing = scores.filter(like=f"{measure}_").isna().any(axis=1).groupby(scores["speech"]).any()
+        missing = scores.filter(like=f"{measure}_").isna().any(axis=1)
         if missing.any():
             page.notice(
-                f"{measure.upper()} found too little speech in {counted(int(missing.sum()), 'utterance')}, and "
-                "its means leave those scores out. Join short words into longer files."
+                f"{measure.upper()} gave no score in {int(missing.sum()):,} of {len(scores):,} rows, which its "
+                "means leave out. It finds no speech in a very short or very noisy reference."
             )
         if not means.filter(like=f"{measure}_").isna().all(axis=None):
             page.figure(

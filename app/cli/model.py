@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
+from app.cli._lstm import autoencoder, enhancer
 from app.cli._progress import with_progress
 from app.cli._sounds import Batch
 
 
-@click.group()
+@click.group(commands=[autoencoder, enhancer])
 def command() -> None:
     """Run the learning networks, or fit novel sounds to your recordings."""
 

@@ -2,7 +2,7 @@
 
 A cell is one kernel at 16 neighbouring onsets. No correlations are kept, only an upper bound on each
 cell's largest. Subtracting an atom raises the bounds near it by the most that it could have added. The
-cell with the highest bound is computed afresh from the residual, and if it still stands highest, it holds
+cell with the highest bound is measured afresh from the residual, and if it still stands highest, it holds
 the atom that a full search would pick.
 
 The bounds of a block (all kernels at the same onsets) have their maximum in a leaf of a tournament tree.
@@ -23,7 +23,12 @@ TAP_MULTIPLE = 8
 # Sums may be reordered, which lets them run in vector registers.
 _VECTOR_SUMS = {"reassoc", "contract"}
 _BOUND, _WINNER = 0, 1
-_MAGNITUDE = (1 << 63) - 1  # all bits of a float but its sign
+# Bounds are compared by their bits: floats that are not negative sort alike, and integers vectorise better.
+_STALE = 1  # the last bit marks a bound that an atom has raised since it was measured
+_MAGNITUDE = (1 << 63) - 1 - _STALE
+# Stale cells within so many blocks, and above this share of the highest bound, would soon be measured
+# anyway. Doing it while their samples are in the cache keeps the time linear on long sounds.
+_NEAR, _SOON = 8, 0.85
 
 Integers = NDArray[np.int64]
 
@@ -101,41 +106,68 @@ def search(
 ) -> tuple[Integers, Integers, Samples]:
     """Take up to `budget` atoms out of the residual, and return their kernels, onsets and amplitudes."""
     kernels, onsets, amplitudes = np.empty(budget, np.int64), np.empty(budget, np.int64), np.empty(budget)
-    # Floats that are not negative sort as their bits do, and a maximum of integers vectorises.
-    bits = bounds.view(np.int64)
-    behind = reach.shape[1] // 2
-    correlations = np.empty(BLOCK)
+    bits, correlations, due = bounds.view(np.int64), np.empty(BLOCK), np.empty(len(lengths), np.int64)
     correlation_bits = correlations.view(np.int64)
-    found = 0
-    while found < budget:
-        block, kernel = tree[1, _WINNER], 0
-        for other in range(len(lengths)):
-            kernel = max(kernel, (bits[block, other] == tree[1, _BOUND]) * other)
-        if bounds[block, kernel] < threshold:
-            break
-        start, length = block * BLOCK, lengths[kernel]
+
+    def measure(block: int, kernel: int) -> None:
+        start, length = block * BLOCK, lengths[uintp(kernel)]
         taps = (length + SHIFTS + TAP_MULTIPLE - 2) // TAP_MULTIPLE * TAP_MULTIPLE
-        _correlate(residual, start, shifted, kernel, taps, correlations)
-        highest, fitting = 0, frames - length + 1 - start
+        _correlate(residual, start, shifted, uintp(kernel), taps, correlations)
+        highest = 0
         for offset in range(BLOCK):
-            highest = max(highest, (offset < fitting) * (correlation_bits[offset] & _MAGNITUDE))
-        bits[block, kernel] = highest
-        _refresh(tree, bits, block, block)
-        if highest != tree[1, _BOUND] or bounds[block, kernel] < threshold:
-            continue
-        offset = 0
-        while correlation_bits[offset] & _MAGNITUDE != highest:
-            offset += 1
-        onset, amplitude = start + offset, correlations[offset]
-        kernels[found], onsets[found], amplitudes[found] = kernel, onset, amplitude
-        found += 1
-        _add(residual[onset : onset + length], -amplitude, shifted[kernel, 0])
-        first, last = max(block - behind, 0), min((onset + length - 1) // BLOCK, len(bounds) - 1)
-        _add(
-            bounds[first : last + 1].ravel(), abs(amplitude), reach[kernel, first - block + behind :].ravel()
-        )
+            fits = start + offset + length <= frames
+            highest = max(highest, fits * (correlation_bits[offset] & _MAGNITUDE))
+        bits[uintp(block), uintp(kernel)] = highest
+
+    found, behind = 0, reach.shape[1] // 2
+    while found < budget and tree[1, _BOUND] >= _bits(threshold):
+        block, expected, kernel = tree[1, _WINNER], tree[1, _BOUND], 0
+        for other in range(len(lengths)):
+            kernel = max(kernel, (bits[block, other] == expected) * other)
+        soon = _bits(max(_SOON * bounds[block, kernel], threshold))
+        measure(block, kernel)
+        first, last = max(block - _NEAR, 0), min(block + _NEAR, len(bounds) - 1)
+        if bits[block, kernel] >= expected:
+            offset = np.abs(correlations[: frames - lengths[kernel] + 1 - block * BLOCK]).argmax()
+            onset, amplitude, length = block * BLOCK + offset, correlations[offset], lengths[kernel]
+            kernels[found], onsets[found], amplitudes[found] = kernel, onset, amplitude
+            found += 1
+            _add(residual[onset : onset + length], -amplitude, shifted[kernel, 0])
+            first, last = max(block - behind, 0), min((onset + length - 1) // BLOCK, len(bounds) - 1)
+            _loosen(
+                bounds[first : last + 1].ravel(),
+                abs(amplitude),
+                reach[kernel, first - block + behind :].ravel(),
+            )
+        for near in range(first, last + 1):
+            for index in range(_list_stale(bits, near, soon, due)):
+                measure(near, due[index])
         _refresh(tree, bits, first, last)
     return kernels[:found], onsets[:found], amplitudes[:found]
+
+
+@njit(inline="always")
+def _bits(value: float) -> int:
+    return np.float64(value).view(np.int64) & _MAGNITUDE
+
+
+@njit(inline="always")
+def _loosen(bounds: Samples, amplitude: float, reach: Samples) -> None:
+    _add(bounds, amplitude, reach)
+    bits = bounds.view(np.int64)
+    for cell in range(len(bits)):
+        bits[cell] |= _STALE
+
+
+@njit(inline="always")
+def _list_stale(bits: Integers, block: int, least: int, kernels: Integers) -> int:
+    """Write down a block's kernels whose bounds are stale and at least this high, and count them."""
+    count = 0
+    if _block_bound(bits, block) >= least:
+        for kernel in range(bits.shape[1]):
+            kernels[uintp(count)] = kernel
+            count += (bits[uintp(block), kernel] >= least) & bits[uintp(block), kernel] & _STALE
+    return count
 
 
 @njit(inline="always")
