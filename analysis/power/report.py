@@ -83,10 +83,11 @@ def _add_staircases(page: Page, block: BlockResult, tracking: Tracking) -> None:
         f"A listener's true threshold is the {tracking.setting} at which they are {tracking.target:.1%} correct,",
         "over the items of that staircase.",
     )
-    page.bullets(
-        f"With {wording.length_label(block, trials)}: {' '.join(wording.staircase_sentences(block, trials))}"
-        for trials in block.lengths["trials"]
-    )
+    for trials in block.lengths["trials"]:
+        page.text(
+            f"{wording.length_label(block, trials).capitalize()}.",
+            *wording.staircase_sentences(block, trials),
+        )
     if tracking.tracks["error"].notna().any():
         caption = "Thresholds against true ones. Each dot is a staircase; on the dashed line it is exact."
         page.figure(figures.threshold_figure(tracking), name=f"{block.name} thresholds", caption=caption)

@@ -53,8 +53,8 @@ def cautions(block: BlockResult, alpha: float) -> Iterator[str]:
     if len(inflated := rates[(low > alpha) & (rates > 1.6 * alpha)]):
         terms = listed(f"{term_label(str(term))} ({rate:.0%})" for term, rate in inflated.items())
         yield (
-            f"False alarms came more often than {alpha:.3%}".replace(".000", "")
-            + f" for {terms}. Likelihood-ratio tests are too eager with few listeners, items or errors."
+            f"False alarms came more often than {100 * alpha:g}% for {terms}. "
+            "Likelihood-ratio tests are too eager with few listeners, items or wrong answers."
         )
     if (untested := (block.power["untested"] / block.rehearsals).max()) > 0.01:
         yield (
@@ -70,7 +70,7 @@ def staircase_sentences(block: BlockResult, trials: int) -> Iterator[str]:
     unit = "%" if block.tracking.multiply else f" {block.assumptions.unit}"
     if pd.notna(row["sd"]):
         bias, sd = number(row["bias"], "+.2f"), number(row["sd"])
-        yield f"Against the true ones, thresholds have a bias of {bias}{unit} and a standard deviation of {sd}{unit}."
+        yield f"Thresholds are off by {bias}{unit} on average (bias), with a standard deviation of {sd}{unit}."
     yield (
         f"Of {row['staircases']:,.0f} staircases, {row['hit_a_bound']:.1%} hit a bound "
         f"and {row['no_threshold']:.1%} gave no threshold."

@@ -87,7 +87,8 @@ def command(study: str, folder: Path, pilot: Path | None, scheduler: str | None,
     from analysis.power.wording import summary_text
     from analysis.tables import read_table
     from app.cli._studies import study_named
-    from app.rehearsal.power import Request, rehearse
+    from app.rehearsal.power.request import Request
+    from app.rehearsal.power.run import rehearse
 
     request = Request(pilot=None if pilot is None else read_table(pilot), **options)
 

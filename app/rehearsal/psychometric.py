@@ -65,7 +65,7 @@ def usual_accuracy(condition: Condition, labels: Labels, shift: ArrayLike = 0.0)
 def accuracy_at(logit: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
     """From the log-odds of knowing the answer, with guesses and lapses."""
     known = 0.5 + 0.5 * np.tanh(np.divide(logit, 2))
-    return chance + np.subtract(1, chance) * known * (1 - _LAPSE_RATE)
+    return np.add(chance, np.subtract(1, chance) * known * (1 - _LAPSE_RATE))
 
 
 def logit_for(accuracy: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:

@@ -8,7 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from analysis.mixed.fit import Fit, glmer
+from analysis.mixed.fit import Fit
+from analysis.mixed.link import Link
+from analysis.mixed.model import Model
 from app.rehearsal.power.cards import Hands
 from app.rehearsal.power.population import Population
 from app.rehearsal.power.staircases import Staircases
@@ -30,6 +32,7 @@ class Experiment:
     """One length of one block. Smaller numbers of listeners are the first seats of the largest."""
 
     formula: str
+    guess: float
     terms: list[str]
     cards: pd.DataFrame  # the columns that the formula reads
     population: Population
@@ -65,12 +68,17 @@ class Experiment:
     def table(self, trials: dict[str, NDArray]) -> pd.DataFrame:
         return self.cards.take(trials["card"]).reset_index(drop=True).assign(**trials)
 
+    def model(self, trials: dict[str, NDArray]) -> Model:
+        """All of a fit that doesn't depend on the answers."""
+        link = Link(guess=self.guess)
+        return Model(self.formula, self.table(trials), link=link, contrasts="treatment", include=())
+
 
 def run_batch(batch: tuple[Experiment, range]) -> Outcome:
     experiment, rehearsals = batch
     p = np.full((len(rehearsals), len(experiment.listeners), len(experiment.terms)), np.nan)
     tracks: list[tuple] = []
-    designs: dict[int, Fit] = {}
+    models: dict[int, Model] = {}
     for place, rehearsal in enumerate(rehearsals):
         trials, own_tracks = experiment.draw(rehearsal)
         tracks += own_tracks
@@ -78,10 +86,11 @@ def run_batch(batch: tuple[Experiment, range]) -> Outcome:
             end = np.searchsorted(trials["participant"], count)
             first = {name: values[:end] for name, values in trials.items()}
             try:
-                if experiment.staircases or count not in designs:
-                    designs[count] = glmer(experiment.formula, experiment.table(first))
-                # A refit starts afresh, so no result depends on where its batch began.
-                tests = designs[count].refit(first["correct"]).anova()
+                if experiment.staircases or count not in models:
+                    models[count] = experiment.model(first)
+                tests = Fit(
+                    models[count], np.array([first["correct"], ~first["correct"]], float), "earbench"
+                ).anova()
             except EarbenchError:
                 continue
             p[place, column] = tests["p"].where(tests["df"] > 0).reindex(experiment.terms)

@@ -45,6 +45,11 @@ class Cards:
     def chance(self) -> NDArray[np.float64]:
         return np.array([chance_of(self.condition(levels)) for levels, items in self.cells for _ in items])
 
+    @property
+    def guess(self) -> float:
+        """The model's floor, as in the analysis. A staircase strays towards chance, where a plain logit errs."""
+        return float(self.chance.min()) if self.block.track else 0.0
+
     @cached_property
     def items(self) -> NDArray[np.intp]:
         return pd.factorize(self.table["item"])[0]

@@ -1,13 +1,12 @@
-"""Listeners for a block with a staircase: a psychometric function for each card, over the staircase's range."""
+"""Listeners for a block with a staircase: a logistic function for each card, over the staircase's range."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from analysis.power.results import Assumptions
-from analysis.report.trials.labels import name_and_unit
 from app.adaptive import Rule
+from app.rehearsal.power.axis import direction, position, tracked_values, true_threshold, unit_of
 from app.rehearsal.power.cards import Cards
 from app.rehearsal.power.pilot import Pilot
 from app.rehearsal.power.population import (
@@ -23,35 +22,7 @@ from app.rehearsal.power.statements import Floats, Statement, read_statement
 from app.rehearsal.psychometric import accuracy_at, logit_for, usual_accuracy
 from auditory.errors import EarbenchError
 
-_POINTS = 121
 _MAX_LOGIT = 15.0
-
-
-def tracked_values(rule: Rule) -> Floats:
-    """The rising values at which functions are tabulated. In between, log-odds run straight."""
-    values = (np.geomspace if rule.multiply else np.linspace)(*sorted((rule.easiest, rule.hardest)), _POINTS)
-    return np.unique(values.round()) if rule.whole else values
-
-
-def position(rule: Rule, value: ArrayLike) -> Floats:
-    """On the scale of the steps. Where they multiply, a difference of 1 is one percent."""
-    return 100 * np.log(value) if rule.multiply else np.asarray(value, float)
-
-
-def unit_of(rule: Rule) -> str:
-    """Of differences between positions."""
-    return "%" if rule.multiply else name_and_unit(rule.setting)[1].removesuffix(" SPL") or rule.setting
-
-
-def true_threshold(rule: Rule, values: Floats, accuracy: Floats) -> float:
-    """Where a tabulated function meets the rule's target. It is missing if that lies beyond the bounds."""
-    easier = slice(None, None, _direction(rule))
-    rising = np.maximum.accumulate(accuracy[easier])
-    return float(np.interp(rule.target_accuracy, rising, values[easier], left=np.nan, right=np.nan))
-
-
-def _direction(rule: Rule) -> int:
-    return 1 if rule.easiest > rule.hardest else -1
 
 
 def population_of_curves(cards: Cards, rule: Rule, request: Request, formula: str) -> Population:
@@ -64,14 +35,10 @@ def population_of_curves(cards: Cards, rule: Rule, request: Request, formula: st
             f"Its staircase aims at {rule.target_accuracy:.1%} correct, which is not between chance "
             f"({chance.max():.1%}) and the best that a listener with rare lapses can do."
         )
-    pilot = None
-    if request.pilot is not None:
-        pilot = Pilot.of_block(request.pilot, cards.block, formula, guess=float(chance.min()))
+    pilot = None if request.pilot is None else Pilot.of_block(request.pilot, cards, formula)
     statement = _read_thresholds(request.threshold, cards, rule) if request.threshold else None
     effects = describe_effects(request, statement, pilot)
     logits = _base_logits(cards, rule, pilot)
-    if request.no_effect:
-        logits = logit_for(accuracy_at(logits, chance).mean(axis=0), chance).clip(-_MAX_LOGIT, _MAX_LOGIT)
 
     # Slopes are stated in percentage points, and used in log-odds.
     points_per_logit = 100 * np.mean(accuracy_at(at_target + 1e-4, chance) - rule.target_accuracy) / 1e-4
@@ -89,9 +56,20 @@ def population_of_curves(cards: Cards, rule: Rule, request: Request, formula: st
     )
     if statement:
         over_items = accuracy_at(LOGITS[:, None] + item_sd * NODES, 0) @ WEIGHTS
-        centre = np.interp(accuracy_at(at_target, 0), over_items, LOGITS)
-        thresholds = statement.for_cards(lambda value: position(rule, value))[:, None]
-        logits = centre + _direction(rule) * slope * (position(rule, values) - thresholds)
+        at_threshold = np.interp(accuracy_at(at_target, 0), over_items, LOGITS)
+        thresholds = statement.for_cards(lambda value: position(rule, value))
+    else:
+        at_threshold = at_target
+        thresholds = position(
+            rule, [true_threshold(rule, values, row) for row in accuracy_at(logits, chance)]
+        )
+    # A condition whose threshold lies beyond the bounds keeps its function, and a pilot's are logistic already.
+    found = ~np.isnan(thresholds)
+    if statement or not pilot:
+        logistic = at_threshold + direction(rule) * slope * (position(rule, values) - thresholds[:, None])
+        logits[found] = logistic[found]
+    if request.no_effect:
+        logits[:] = (logits[found] if found.any() else logits).mean(axis=0)
 
     curves = np.zeros_like(logits)
     for shift, weight in zip(item_sd * NODES, WEIGHTS, strict=True):
@@ -144,4 +122,4 @@ def _slope(rule: Rule, above_target: Floats) -> float:
     slopes = np.gradient(above_target, position(rule, tracked_values(rule)), axis=1)
     nearest = np.take_along_axis(slopes, np.abs(above_target).argmin(axis=1)[:, None], axis=1)
     nearest = nearest[np.abs(nearest) > 1e-9]
-    return _direction(rule) * float(np.median(nearest)) if len(nearest) else 0.0
+    return direction(rule) * float(np.median(nearest)) if len(nearest) else 0.0

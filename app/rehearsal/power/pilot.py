@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from analysis.mixed.fit import Fit, glmer
 from analysis.report.trials.parts import HUMAN, complete, split
 from analysis.report.words import counted, listed
-from app.studies.schema import TaskBlock
+from analysis.tables import loose
+from app.rehearsal.power.cards import Cards
+from app.rehearsal.power.statements import as_word
 from auditory.errors import EarbenchError
 
 _FEW_LISTENERS = 10
@@ -21,9 +23,10 @@ class Pilot:
     simulated: bool
 
     @classmethod
-    def of_block(cls, table: pd.DataFrame, block: TaskBlock, formula: str, *, guess: float) -> "Pilot":
+    def of_block(cls, table: pd.DataFrame, cards: Cards, formula: str) -> "Pilot":
         """Takes the trials with the block's name, or else the only ones with its paradigm or with none."""
-        parts = [part for part in split(complete(table)) if len(part.trials)]
+        block = cards.block
+        parts = [part for part in split(complete(table.rename(columns=loose))) if len(part.trials)]
         fitting = [part for part in parts if part.paradigm in (block.paradigm, "trials")]
         fitting = [part for part in fitting if part.block == block.name] or fitting
         fitting = [part for part in fitting if part.listener == HUMAN] or fitting
@@ -32,15 +35,20 @@ class Pilot:
         if len(fitting) > 1:
             sets = listed(f"{part.study} {part.block} ({part.listener})".strip() for part in fitting)
             raise EarbenchError(f"The pilot has several sets of trials: {sets}. Keep one of them.")
+        trials = fitting[0].trials
+        if trials["item"].isna().all():
+            formula = formula.replace(" + (1 | item)", "")
         try:
-            return cls(glmer(formula, fitting[0].trials, guess=guess), fitting[0].listener != HUMAN)
+            return cls(
+                glmer(formula, _respelt(trials, cards), guess=cards.guess), fitting[0].listener != HUMAN
+            )
         except EarbenchError as error:
             raise EarbenchError(f"The pilot doesn't suit the model {formula}. {error}") from error
 
     def logits(self, cards: pd.DataFrame) -> NDArray[np.float64]:
         """For the average listener and item."""
         try:
-            logits = self.fit.predict(cards, random=False, scale="link").to_numpy()
+            logits = self.fit.predict(cards, random=False, scale="link").to_numpy(copy=True)
         except EarbenchError as error:
             raise EarbenchError(f"The pilot lacks some of the study's conditions. {error}") from error
         if np.isnan(logits).any():
@@ -65,3 +73,14 @@ class Pilot:
         few = self.fit.groups["participant"] < _FEW_LISTENERS
         caution = chance + (", the more so with this few listeners." if few else ".")
         return [caution, *(f"In the pilot: {note}" for note in self.fit.notes)]
+
+
+def _respelt(trials: pd.DataFrame, cards: Cards) -> pd.DataFrame:
+    """With each level that is a word spelt as the study spells it."""
+    trials = trials.copy()
+    for name, column in cards.table.select_dtypes("category").items():
+        if name in trials:
+            spelling = {as_word(level): level for level in column.cat.categories}
+            typed = trials[name].dropna().unique()
+            trials[name] = trials[name].map({level: spelling.get(as_word(level), level) for level in typed})
+    return trials

@@ -1,17 +1,19 @@
 """What simulated listeners have in common, with or without a staircase."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.power.results import Assumptions
-from app.rehearsal.power.pilot import Pilot
 from app.rehearsal.power.request import Request
 from app.rehearsal.power.statements import Floats, Statement
 from app.rehearsal.psychometric import ITEM_SD, LISTENER_SD
 from auditory.errors import EarbenchError
+
+if TYPE_CHECKING:
+    from app.rehearsal.power.pilot import Pilot
 
 #: Gauss-Hermite quadrature: `f(sd * NODES) @ WEIGHTS` is the mean of f over a normal distribution.
 NODES, _RAW_WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
@@ -45,7 +47,7 @@ class Population:
 
 
 def choose_spreads(
-    request: Request, pilot: Pilot | None, *, has_items: bool, scale: float = 1
+    request: Request, pilot: "Pilot | None", *, has_items: bool, scale: float = 1
 ) -> list[Spread]:
     """Between listeners and between items: as stated, or else as in the pilot, or else `scale` times the usual."""
     if request.item_sd and not has_items:
@@ -61,7 +63,7 @@ def choose_spreads(
     return [choose(request.listener_sd, "participant", LISTENER_SD), items]
 
 
-def describe_effects(request: Request, statement: Statement | None, pilot: Pilot | None) -> str:
+def describe_effects(request: Request, statement: Statement | None, pilot: "Pilot | None") -> str:
     if statement and statement.factors and request.no_effect:
         raise EarbenchError("With --no-effect, state one number for all conditions, or none.")
     if statement and statement.factors:

@@ -11,9 +11,10 @@ import pandas as pd
 from analysis.mixed.formula import Formula, read_formula, term_name
 from analysis.parallel import map_jobs
 from analysis.power.results import BlockResult, Rehearsal, Tracking, power_table
+from app.rehearsal.power.axis import position, tracked_values
 from app.rehearsal.power.batch import TRACK_COLUMNS, Experiment, Outcome, run_batch
 from app.rehearsal.power.cards import Cards
-from app.rehearsal.power.curves import population_of_curves, position, tracked_values
+from app.rehearsal.power.curves import population_of_curves
 from app.rehearsal.power.population import Population
 from app.rehearsal.power.request import Request
 from app.rehearsal.power.scores import population_of_scores
@@ -23,6 +24,8 @@ from app.studies.describe import describe
 from app.studies.schema import Study, TaskBlock
 from app.studies.survey import Survey, survey
 from auditory.errors import EarbenchError
+
+_MOST_BATCHES = 200
 
 Progress = Callable[[Iterable[Outcome], int], Iterable[Outcome]]
 
@@ -96,10 +99,11 @@ class Block:
         cards, block = self.cards, self.cards.resized(length)
         return Experiment(
             formula=self.formula.source,
+            guess=cards.guess,
             terms=[term_name(term) for term in self.formula.fixed.terms],
             cards=cards.table.filter(self.formula.columns),
             population=self.population,
-            staircases=block.track and Staircases(block.track, self.population.logits, cards.chance),
+            staircases=Staircases(block.track, self.population.logits, cards.chance) if block.track else None,
             hands=cards.deal(block, max(self.sizes.listeners)),
             listeners=self.sizes.listeners,
             seed=(self.request.seed, cards.study.tasks.index(cards.block), length),
@@ -107,7 +111,8 @@ class Block:
 
     def batches(self) -> Iterator[tuple[Experiment, range]]:
         # Without a staircase, a batch's rehearsals share the work of laying out the model.
-        size, rehearsals = 2 if self.cards.block.track else 10, range(self.sizes.rehearsals)
+        rehearsals = range(self.sizes.rehearsals)
+        size = max(2 if self.cards.block.track else 10, len(rehearsals) // _MOST_BATCHES)
         for experiment in map(self.experiment, self.sizes.lengths):
             yield from ((experiment, rehearsals[start : start + size]) for start in rehearsals[::size])
 
@@ -128,7 +133,8 @@ class Block:
             tracks["error"] = position(rule, tracks["threshold"]) - position(rule, tracks["true"])
             tracking = Tracking(rule.setting, rule.target_accuracy, rule.multiply, tracks)
             per_listener = tracks.groupby("length")["trials"].mean().to_numpy() * cards.n_runs
-        extra_s = (per_listener - cards.deck.trial_count) * _trial_s(cards, booth)
+        extra = per_listener - cards.deck.trial_count
+        extra_s = extra * (_trial_s(cards, booth) if extra.any() else 0)
         designs = {
             "trials": lengths,
             "settings": [_settings(cards.resized(length), cards.block) for length in lengths],
@@ -137,7 +143,7 @@ class Block:
         }
         return BlockResult(
             name=cards.block.name,
-            model=self.formula.source,
+            model=self.formula.source + f", with a floor at {cards.guess:.1%} correct" * bool(cards.guess),
             factors=[name for name in self.formula.columns if name in cards.table and name != "item"],
             assumptions=self.population.assumptions,
             rehearsals=self.sizes.rehearsals,
@@ -169,6 +175,7 @@ class Block:
 
 
 def _trial_s(cards: Cards, booth: Survey) -> float:
+    """The time that one more trial of this block takes."""
     longer = cards.block.model_copy(update={"practice": cards.block.practice + 1000})
     blocks = [longer if block is cards.block else block for block in cards.study.blocks]
     return (survey(cards.study.model_copy(update={"blocks": blocks})).minutes - booth.minutes) * 60 / 1000

@@ -27,7 +27,7 @@ def population_of_scores(cards: Cards, request: Request, formula: str) -> Popula
     """Percentages are means over listeners and items, and spreads are those of their true scores."""
     if request.threshold:
         raise EarbenchError("--threshold is for a block with a staircase. For this one, state --correct.")
-    pilot = None if request.pilot is None else Pilot.of_block(request.pilot, cards.block, formula, guess=0)
+    pilot = None if request.pilot is None else Pilot.of_block(request.pilot, cards, formula)
     statement = _read_percentages(request.correct, cards) if request.correct else None
     effects = describe_effects(request, statement, pilot)
     if statement:
@@ -71,7 +71,7 @@ def population_of_scores(cards: Cards, request: Request, formula: str) -> Popula
         unit="percentage points",
         notes=pilot.notes if pilot and not (statement or request.no_effect) else [],
     )
-    return Population(logits[:, None], cards.items, *sds, assumptions)
+    return Population(logits[:, None], cards.items, sds[0], sds[1], assumptions)
 
 
 def _read_percentages(text: str, cards: Cards) -> Statement:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.adaptive import Rule, TrackState
-from app.rehearsal.power.curves import tracked_values, true_threshold
+from app.rehearsal.power.axis import tracked_values, true_threshold
 from app.rehearsal.power.statements import Floats
 from app.rehearsal.psychometric import accuracy_at, logit_for
 

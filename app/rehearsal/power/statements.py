@@ -42,7 +42,7 @@ def read_statement(text: str, cards: pd.DataFrame) -> Statement:
     """`cards` has a column for each factor and label. An entry for a cell overrules those for its levels."""
     if len(text) > MAX_CHARACTERS:
         raise EarbenchError(f"Effects may take up to {MAX_CHARACTERS:,} characters.")
-    names = cards.loc[:, cards.nunique() > 1].astype(object).map(_word)
+    names = cards.loc[:, cards.nunique() > 1].astype(object).map(as_word)
     levels = {str(factor): list(column.unique()) for factor, column in names.items()}
     entries: dict[frozenset[tuple[str, str]], float] = {}
     for entry in filter(
@@ -71,7 +71,8 @@ def read_statement(text: str, cards: pd.DataFrame) -> Statement:
     return Statement(np.array(list(entries.values())), applies, baseline, factors)
 
 
-def _word(level: object) -> str:
+def as_word(level: object) -> str:
+    """A level without regard to case, spaces or how its number is written."""
     text = str(level).lower()
     number = _NUMBER.fullmatch(text)
     return f"{float(number[1].replace(',', '.')):g}" if number else re.sub(r"[\s:=,;]+", "_", text)
@@ -81,7 +82,7 @@ def _read_levels(words: str, levels: dict[str, list[str]]) -> dict[str, str]:
     """Each word is a level, or the name of the factor whose level comes next."""
     named: dict[str, str] = {}
     factor = None
-    for word in map(_word, re.findall(r"[^\s:=&]+", words)):
+    for word in map(as_word, re.findall(r"[^\s:=&]+", words)):
         owners = [name for name in ([factor] if factor else levels) if word in levels[name]]
         if not owners and not factor and word in levels:
             factor = word
