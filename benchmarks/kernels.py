@@ -7,6 +7,7 @@ import resource
 import sys
 import tempfile
 import time
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -55,8 +56,8 @@ def pursuit():
         kernels = load_dictionary(name)
         pursue(samples, kernels)
         full_search(samples, kernels, 1)
-        code, cpu, wall = timed(lambda k=kernels: pursue(samples, k), 20)
-        found, full_cpu, full_wall = timed(lambda k=kernels, n=len(code): full_search(samples, k, n // 10))
+        code, cpu, wall = timed(partial(pursue, samples, kernels), 20)
+        found, full_cpu, full_wall = timed(partial(full_search, samples, kernels, len(code) // 10))
         assert found == list(zip(code.kernel, code.onset, strict=True))[: len(found)]
         scale = len(code) / len(found)
         print(

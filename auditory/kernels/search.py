@@ -36,10 +36,11 @@ Integers = NDArray[np.int64]
 @njit(inline="always")
 def _correlate(residual: Samples, start: int, shifted: Samples, kernel: int, taps: int, out: Samples) -> None:
     """A kernel's correlation at 16 onsets: four shifts of it against four of the residual, in registers."""
+    row = uintp(kernel)
     a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
     for tap in range(taps):
-        w, x = shifted[kernel, 0, tap], shifted[kernel, 1, tap]
-        y, z = shifted[kernel, 2, tap], shifted[kernel, 3, tap]
+        w, x = shifted[row, 0, tap], shifted[row, 1, tap]
+        y, z = shifted[row, 2, tap], shifted[row, 3, tap]
         a, b = residual[uintp(start + tap)], residual[uintp(start + tap + 4)]
         c, d = residual[uintp(start + tap + 8)], residual[uintp(start + tap + 12)]
         a0, a1, a2, a3 = a0 + a * w, a1 + a * x, a2 + a * y, a3 + a * z
@@ -112,7 +113,7 @@ def search(
     def measure(block: int, kernel: int) -> None:
         start, length = block * BLOCK, lengths[uintp(kernel)]
         taps = (length + SHIFTS + TAP_MULTIPLE - 2) // TAP_MULTIPLE * TAP_MULTIPLE
-        _correlate(residual, start, shifted, uintp(kernel), taps, correlations)
+        _correlate(residual, start, shifted, kernel, taps, correlations)
         highest = 0
         for offset in range(BLOCK):
             fits = start + offset + length <= frames
@@ -147,7 +148,7 @@ def search(
 
 
 @njit(inline="always")
-def _bits(value: float) -> int:
+def _bits(value: float) -> np.int64:
     return np.float64(value).view(np.int64) & _MAGNITUDE
 
 
@@ -160,7 +161,7 @@ def _loosen(bounds: Samples, amplitude: float, reach: Samples) -> None:
 
 
 @njit(inline="always")
-def _list_stale(bits: Integers, block: int, least: int, kernels: Integers) -> int:
+def _list_stale(bits: Integers, block: int, least: np.int64, kernels: Integers) -> int:
     """Write down a block's kernels whose bounds are stale and at least this high, and count them."""
     count = 0
     if _block_bound(bits, block) >= least:

@@ -12,7 +12,7 @@ from auditory.corpus import bundled
 from auditory.files import wav_bytes
 from auditory.noise import babble, speech_shaped_noise, white_noise
 from auditory.novel import NovelSounds
-from auditory.processors import BinaryMask, Intact, KernelCoder, Processor, Vocoder
+from auditory.processors import BinaryMask, Enhancer, Intact, KernelCoder, Processor, Vocoder
 from auditory.quality import stoi
 from auditory.sound import Sound
 
@@ -102,6 +102,19 @@ def test_more_kernels_keep_more_of_the_speech(speech):
     scores = [stoi(speech, KernelCoder(kernels_per_s=rate)(speech)) for rate in (20, 100, 500)]
     assert scores == sorted(scores)
     assert scores[0] < 0.8 < 0.93 < scores[-1]
+
+
+def test_the_enhancer_runs_a_saved_network_on_the_mixture(speech, tmp_path):
+    torch = pytest.importorskip("torch")
+    from auditory.networks import lstm
+
+    network, noise = lstm.Masker(1), noise_for(speech)
+    torch.nn.init.zeros_(network.output.weight)
+    torch.nn.init.zeros_(network.output.bias)  # a mask of one half everywhere
+    lstm.save_network(network, tmp_path / "half.safetensors", {})
+    enhanced = Enhancer(model=str(tmp_path / "half.safetensors"))(speech, noise)
+    assert enhanced.level_db_spl == pytest.approx((speech + noise).level_db_spl - 6, abs=0.2)
+    assert np.corrcoef(enhanced.samples, (speech + noise).samples)[0, 1] > 0.98
 
 
 def test_stored_recipes_still_render_the_same_samples(speech):

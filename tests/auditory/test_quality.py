@@ -31,9 +31,9 @@ def test_stoi_agrees_with_pystoi(snr_db, rate_hz, tolerance):
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_noise_lowers_a_score_and_level_does_not(measure):
-    speech, mixture = speech_and_mixture(10)
+    speech, mixture = speech_and_mixture(25)
     score = measure(speech, mixture)
-    assert measure(*speech_and_mixture(-5)) < score < measure(speech, speech)
+    assert measure(*speech_and_mixture(5)) < score < measure(speech, speech)
     assert measure(speech.gain(-40), mixture.gain(-40)) == pytest.approx(score, abs=0.01)
 
 
