@@ -12,13 +12,19 @@ import numpy as np
 from analysis import glmer
 from analysis.parallel import map_jobs
 
-_CVCV_NULLS = ["congruency", "processing", "exposure:congruency", "exposure:congruency:processing"]
+_CVCV_NULLS = [
+    "congruency",
+    "processing",
+    "exposure:congruency",
+    "exposure:congruency:processing:factor(repeats)",
+]
 # Each design, and terms that have no true effect in it.
 STUDIES = {
     "rise-fall": (designs.rise_fall, ["direction", "change:direction", "change:direction:factor(repeats)"]),
     "words, random slope": (partial(designs.words, "slope"), ["group", "exposure:congruency"]),
     "DRT": (partial(designs.rhyme_test, 1), ["level", "feature:snr"]),
-    "chance floor": (designs.two_choices, ["masker", "masker:snr"]),
+    "chance floor": (partial(designs.two_choices, 0.0), ["masker", "snr:ear"]),
+    "chance floor, one masker at chance": (partial(designs.two_choices, -40.0), ["ear", "snr:ear"]),
     "cvcv, quiet 90%": (partial(designs.cvcv, 2.2), _CVCV_NULLS),
     "cvcv, quiet 99%": (partial(designs.cvcv, 4.8), _CVCV_NULLS),
     "cvcv, quiet 99.9%": (partial(designs.cvcv, 7.1), _CVCV_NULLS),

@@ -103,7 +103,10 @@ def online(listeners: int) -> Study:
     return Study("correct ~ feature + snr + (1 + snr | participant) + (1 | item)", trials, eta, spreads)
 
 
-def two_choices() -> Study:
-    trials = crossed(20, masker=["babble", "pink", "speech"], snr=[-2, -1, 0, 1, 2], again=range(12))
-    formula = "correct ~ masker * snr + (1 | participant)"
-    return Study(formula, trials, 0.4 + 1.0 * trials["snr"], [("participant", 1.0, 0.7)], guess=0.5)
+def two_choices(speech_logit: float) -> Study:
+    trials = crossed(
+        20, masker=["babble", "pink", "speech"], snr=[-2, -1, 0, 1, 2], ear=["left", "right"], again=range(6)
+    )
+    formula = "correct ~ masker + snr * ear + (1 | participant)"
+    eta = 0.4 + 1.0 * trials["snr"] + speech_logit * (trials["masker"] == "speech")
+    return Study(formula, trials, eta, [("participant", 1.0, 0.7)], guess=0.5)

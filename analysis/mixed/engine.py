@@ -76,11 +76,17 @@ class Earbench:
         whole = terms == self.model.terms
         offset = self.model.offset + _INFINITY * unbounded
         surface, summit = self._climb(x, offset, tolerance=TOLERANCE if whole else _TEST_TOLERANCE)
+        beta, theta = np.split(summit.parameters, [surface.n_fixed])
         if whole:
-            self._top = surface.modes, summit.parameters[surface.n_fixed :]
-            self._beta = summit.parameters[: surface.n_fixed]
+            self._top, self._beta = (surface.modes, theta), beta
             self._unbounded = np.where(unbounded, unbounded, self._runaway(surface, self._beta))
-        return Maximum(summit.value, summit.converged, unbounded)
+        assert self._top is not None
+        # With very few errors, Laplace's approximation has false maxima at enormous variances.
+        strayed = self._enormous(theta) and not self._enormous(self._top[1])
+        return Maximum(summit.value, summit.converged and not strayed, unbounded)
+
+    def _enormous(self, theta: np.ndarray) -> bool:
+        return np.abs(theta).max(initial=0) > LARGE_SD * self.model.link.logit_units
 
     def _climb(
         self, x: np.ndarray, offset: np.ndarray, *, prior: np.ndarray | None = None, tolerance: float
@@ -88,11 +94,11 @@ class Earbench:
         """Start from the whole model's random effects if they are known, and afresh if that fails."""
         unit, (row, column) = self.model.link.logit_units, self.model.layout.free
         starts = [(np.zeros(self.model.layout.n_effects), (row == column) * sd * unit) for sd in (0.6, 0.2)]
-        if self._top is not None and np.abs(self._top[1]).max(initial=0) < LARGE_SD * unit:
+        if self._top is not None and not self._enormous(self._top[1]):
             modes, theta = self._top
             least = _LEAST_START * unit
             starts.insert(0, (modes, np.where((row == column) & (np.abs(theta) < least), least, theta)))
-        tried = []
+        tried: list[tuple[Laplace, Summit]] = []
         for modes, theta in starts:
             surface = Laplace(self.data, x, offset, prior)
             surface.modes = modes

@@ -30,7 +30,7 @@ class Data:
 class Laplace:
     """A function of β and θ, joined in that order. It remembers the last mode and factor.
 
-    `prior` gives each cell imaginary successes and as many failures, which bear on β alone.
+    `prior` gives each cell imaginary successes and as many failures, to which no chance floor applies.
     """
 
     def __init__(
@@ -41,8 +41,12 @@ class Laplace:
         self.n_fixed = x.shape[1]
         self.factor = Factor(self.layout.pattern)
         self.modes = np.zeros(self.layout.n_effects)
-        self._prior = None if prior is None else np.array([prior, prior])
-        self._prior_rows = np.zeros((4, len(x)))
+        self._restrained = np.flatnonzero([] if prior is None else prior[data.cells])
+        if prior is not None:
+            # Spread over a cell's rows as its trials are, they leave the random effects where they were.
+            sizes = data.counts.sum(axis=0)
+            shares = (prior / np.bincount(data.cells, sizes))[data.cells] * sizes
+            self._prior = np.tile(shares[self._restrained], (2, 1))
         self._a = np.empty_like(self.layout.z)
         self._root = self._slope = np.empty(0)
         self._eta, self._pull = np.empty((2, len(data.cells)))
@@ -69,14 +73,18 @@ class Laplace:
         shift = self._solve_observed(drag - self._slope, 1e-18)
         loglik -= shift @ self._slope
         _mode_slopes(*design, self.data.cells, rows, self._pull, self.modes, shift, by_cell, by_root)
-        if self._prior is not None:
-            loglik += Link(self.data.link.name).differentiate(fixed, self._prior, self._prior_rows)
-            by_cell += self._prior_rows[SCORE]
         return loglik, np.concatenate([by_cell @ self.x, by_root[layout.free]])
 
     def _conditional(self, fixed: np.ndarray, modes: np.ndarray) -> float:
         _predict(self.layout.columns, self._a, self.data.cells, fixed, modes, self._eta)
-        return self.data.link.differentiate(self._eta, self.data.counts, self._rows) - modes @ modes / 2
+        value = self.data.link.differentiate(self._eta, self.data.counts, self._rows) - modes @ modes / 2
+        if len(self._restrained):
+            imaginary = np.empty((4, len(self._restrained)))
+            value += Link(self.data.link.name).differentiate(
+                self._eta[self._restrained], self._prior, imaginary
+            )
+            self._rows[:, self._restrained] += imaginary
+        return value
 
     def _factorise(self) -> float:
         self.factor.values[:] = 0
@@ -137,7 +145,7 @@ class Laplace:
     def fixed_axes(self) -> np.ndarray:
         """A square root of β's covariance at the last point, were θ known."""
         weights = self._rows[WEIGHT]
-        by_cell = np.bincount(self.data.cells, weights, len(self.x)) + self._prior_rows[WEIGHT]
+        by_cell = np.bincount(self.data.cells, weights, len(self.x))
         cross = np.zeros((len(self.modes), self.n_fixed))
         _cross(self.layout.columns, self._a, self.data.cells, weights, self.x, cross)
         return _inverse_root((self.x.T * by_cell) @ self.x - self.factor.solve(cross.T) @ cross, 1e-10)

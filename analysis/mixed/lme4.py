@@ -17,7 +17,7 @@ from analysis.mixed.ceiling import find_unbounded
 from analysis.mixed.engine import Estimates, Maximum
 from analysis.mixed.formula import Terms
 from analysis.mixed.link import log_orderings
-from analysis.mixed.model import Model
+from analysis.mixed.model import FixedPart, Model
 from analysis.mixed.rscript import r_family
 
 
@@ -41,9 +41,9 @@ class Lme4:
             covariances.append(covariance / np.outer(size, size))
             modes.append(by_level[0].T / size)
             mode_sds.append(by_level[1].T / size)
-        scale = model.fixed.scale
-        vcov = scale @ np.reshape(answer["vcov"], scale.shape) @ scale.T
         unbounded = self._maxima[model.terms].unbounded
+        scale = _scale(model.fixed, unbounded)
+        vcov = scale @ np.reshape(answer["vcov"], scale.shape) @ scale.T
         return Estimates(
             scale @ answer["beta"], vcov, covariances, modes, mode_sds, answer["converged"], unbounded
         )
@@ -66,11 +66,16 @@ class Lme4:
             grouping = f"g{groupings.index(part.block.grouping)}"
             table[grouping] = part.block.levels
             rest += f" + ({add(f'z{index}', part.block.z / size)} | {grouping})"
-        formulas = [
-            f"cbind(right, wrong) ~ {add(f'x{index}', model.fixed_part(terms).orthonormal[model.cells])}{rest}"
-            for index, terms in enumerate(models)
-        ]
-        job = {"formulas": formulas, "family": r_family(model.link), "floor": bool(model.link.guess)}
+        requests, unbounded = [], []
+        for index, terms in enumerate(models):
+            part = model.fixed_part(terms)
+            unbounded.append(find_unbounded(part.orthonormal, model.cell_counts(self.counts)))
+            x = part.matrix.values @ _scale(part, unbounded[-1])
+            # At a ceiling there is no maximum to be tight about.
+            requests.append(
+                (f"cbind(right, wrong) ~ {add(f'x{index}', x[model.cells])}{rest}", not unbounded[-1].any())
+            )
+        job = {"models": requests, "family": r_family(model.link), "floor": bool(model.link.guess)}
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             pd.DataFrame(table).to_csv(folder / "table.csv", index=False)
@@ -79,8 +84,13 @@ class Lme4:
             worker = Path(__file__).with_name("pymer4_worker.py")
             installation.run("python", "-P", worker, "job.json", "answers.json", cwd=folder)
             answers = json.loads((folder / "answers.json").read_text())
-        for terms, answer in zip(models, answers, strict=True):
-            unbounded = find_unbounded(model.fixed_part(terms).orthonormal, model.cell_counts(self.counts))
-            loglik = answer["loglik"] - log_orderings(self._merged)
-            self._maxima[terms] = Maximum(loglik, answer["converged"], unbounded)
+        for terms, answer, cells in zip(models, answers, unbounded, strict=True):
+            self._maxima[terms] = Maximum(
+                answer["loglik"] - log_orderings(self._merged), answer["converged"], cells
+            )
         return answers
+
+
+def _scale(part: FixedPart, unbounded: np.ndarray) -> np.ndarray:
+    """Orthonormal columns help lme4, except at a ceiling, where they would send every coefficient to infinity."""
+    return np.diag(1 / np.abs(part.matrix.values).max(axis=0)) if unbounded.any() else part.scale

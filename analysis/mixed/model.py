@@ -185,7 +185,8 @@ class Model:
         if term.split and len(kept) > 1 and set(term.effects.variables) & set(self.coding.levels):
             self.notes.append(
                 f"As in lme4, || leaves the {grouping} effects of {term_name(term.effects.terms[0])} correlated "
-                "with each other, one for each level. Code the factor as numbers to part them."
+                "with each other, one for each level, so their variances overlap with any intercept's. "
+                "Code the factor as numbers to part them."
             )
         if not kept:
             return None

@@ -10,6 +10,7 @@ MAX_STEPS = 1000
 # Twice the gain that is still expected. Estimates then lie within 1e-4 standard errors of the top.
 TOLERANCE = 2e-9
 _SCORING_STEPS = 8
+_RUNAWAY_SD = 500
 _DIFFERENCE_SE = 3e-4
 # A curvature this small, against the expected one, marks variance parameters that the data don't identify.
 _FLAT = 2e-3
@@ -38,13 +39,17 @@ def climb(
         gain = gradient @ step
         if gain < tolerance:
             return Summit(at, value, gradient, converged=True)
+        if np.abs(at[surface.n_fixed :]).max(initial=0) > _RUNAWAY_SD:
+            break
         scoring = scoring and gain > 3 and count < _SCORING_STEPS
         step *= _reach(surface, at, step)
+        modes = surface.modes
         for _ in range(25):
             reached, slope = surface(at + step)
             expected = gradient @ step
             if reached > value + 1e-4 * expected - 1e-13 * abs(value) - 1e-10:
                 break
+            surface.modes = modes
             step *= np.clip(0.5 * expected / (expected + value - reached), 0.1, 0.5)
         else:
             return Summit(at, *surface(at), converged=gain < 1e-5)

@@ -17,12 +17,11 @@ from rpy2.robjects import r
 
 # lme4's default of 1e-7 stops short of the maximum. Tighter ones can fail, and with a chance floor they can
 # spoil the numerical Hessian, so these are tried in turn.
-TOLERANCES = (1e-12, 1e-13, 1e-11, 1e-9, 1e-7)
+TOLERANCES = (1e-11, 1e-12, 1e-9, 1e-7)
 
 control = r("""function(tolerance, derivatives) lme4::glmerControl(
     optimizer = "bobyqa", tolPwrss = tolerance, calc.derivs = derivatives, check.nobs.vs.nRE = "ignore",
-    check.nobs.vs.nlev = "ignore", check.response.not.const = "ignore",
-    optCtrl = list(rhobeg = 0.02, rhoend = 1e-8, maxfun = 2e5))""")
+    check.nobs.vs.nlev = "ignore", check.response.not.const = "ignore", optCtrl = list(maxfun = 1e5))""")
 covariance = r("function(m, ...) as.vector(as.matrix(suppressWarnings(vcov(m, ...))))")
 converged = r('function(m) if (inherits(m, "glm")) m$converged else m@optinfo$conv$opt == 0')
 random_terms = r("""function(m) {
@@ -36,8 +35,10 @@ random_terms = r("""function(m) {
 }""")
 
 
-def fit_mixed(formula: str, frame: pl.DataFrame, family: Any, *, in_full: bool, floor: bool) -> Any:
-    for tolerance in TOLERANCES[:-1]:
+def fit_mixed(
+    formula: str, frame: pl.DataFrame, family: Any, *, in_full: bool, floor: bool, tight: bool
+) -> Any:
+    for tolerance in TOLERANCES[:-1] if tight else ():
         try:
             model = glmer(formula, frame, family=family, control=control(tolerance, in_full))
         except RRuntimeError:
@@ -50,14 +51,14 @@ def fit_mixed(formula: str, frame: pl.DataFrame, family: Any, *, in_full: bool, 
     return glmer(formula, frame, family=family, control=control(TOLERANCES[-1], in_full))
 
 
-def answer(job: dict[str, Any], formula: str) -> dict[str, Any]:
+def answer(job: dict[str, Any], formula: str, tight: bool) -> dict[str, Any]:
     frame, family, mixed = (
         pl.read_csv(job["table"], infer_schema_length=None),
         r(job["family"]),
         "|" in formula,
     )
     if mixed:
-        model = fit_mixed(formula, frame, family, in_full=job["in_full"], floor=job["floor"])
+        model = fit_mixed(formula, frame, family, in_full=job["in_full"], floor=job["floor"], tight=tight)
     else:
         model = glm(formula, frame, family=family, control=r("glm.control(1e-12, 200)"))
     result: dict[str, Any] = {"loglik": r["logLik"](model)[0], "converged": bool(converged(model)[0])}
@@ -71,4 +72,4 @@ def answer(job: dict[str, Any], formula: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     job = json.loads(Path(sys.argv[1]).read_text())
-    Path(sys.argv[2]).write_text(json.dumps([answer(job, formula) for formula in job["formulas"]]))
+    Path(sys.argv[2]).write_text(json.dumps([answer(job, *model) for model in job["models"]]))

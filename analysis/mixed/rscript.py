@@ -82,11 +82,12 @@ def r_family(link: Link) -> str:
     return f"""local({{  # p = guess + (1 - guess) * F(eta)
   guess <- {r_number(link.guess)}
   plain <- make.link("{link.name}")
-  binomial(structure(class = "link-glm", list(
+  link <- structure(class = "link-glm", list(
     name = "{link.name} above chance", valideta = plain$valideta,
     linkfun = function(p) plain$linkfun(pmin(pmax((p - guess) / (1 - guess), 0.02), 0.98)),  # starts only
     linkinv = function(eta) guess + (1 - guess) * plain$linkinv(eta),
-    mu.eta = function(eta) (1 - guess) * plain$mu.eta(eta))))
+    mu.eta = function(eta) (1 - guess) * plain$mu.eta(eta)))
+  binomial(link)
 }})"""
 
 
