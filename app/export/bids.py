@@ -38,9 +38,8 @@ def write_bids(path: Path, tables: Tables) -> int:
     """Returns the number of trials."""
     if not tables.study.trial_count:
         raise EarbenchError("A BIDS dataset needs trials, and nobody has answered one yet.")
-    subjects = {
-        code: f"sub-{label}" for code, label in labels(p.code for p in tables.study.participants).items()
-    }
+    codes = (tables.study.facts(participant)["participant"] for participant in tables.study.participants)
+    subjects = {code: f"sub-{label}" for code, label in labels(codes).items()}
     with whole_folder(path) as folder:
         description = {
             "Name": tables.study.name,

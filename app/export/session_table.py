@@ -1,6 +1,5 @@
 """One row per participant: profile, group, replies, checks and notes."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -18,7 +17,6 @@ _FIRST = (
 )  # fmt: skip
 _LAST = ["notes", "log"]
 _VERDICTS = ("passed", "failed", "skipped")
-_LINK_TOKEN = re.compile(r"(?<=/)(booth|join|lab)/[\w/-]{16,}")
 
 
 class SessionTable:
@@ -60,7 +58,7 @@ class SessionTable:
         for participant in self.study.participants:
             row = self._profile(participant) | replies[participant.id] | _history(self.events[participant.id])
             yield {
-                column: _without_tokens(value, participant) if isinstance(value, str) else value
+                column: self.study.without_tokens(value) if isinstance(value, str) else value
                 for column, value in row.items()
             }
 
@@ -88,7 +86,7 @@ class SessionTable:
 def _status(participant: ParticipantRow) -> str:
     if participant.finished_at:
         return "ended_early" if participant.progress.get("ended_early") else "finished"
-    return participant.hold or ("started" if participant.started_at else "enrolled")
+    return participant.hold or ("started" if participant.started_at else "waiting")
 
 
 def _verdict(event: EventRow) -> str | None:
@@ -106,8 +104,3 @@ def _history(events: list[EventRow]) -> Row:
         else:
             log.append(f"{iso(event.at)} {event.kind}: {event.text}".removesuffix(": "))
     return row | {"notes": "\n".join(notes), "log": "\n".join(log)}
-
-
-def _without_tokens(text: str, participant: ParticipantRow) -> str:
-    """A link pasted into a note would let any reader of the data answer as that participant."""
-    return _LINK_TOKEN.sub(r"\1/…", text).replace(participant.token, "…")

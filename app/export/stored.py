@@ -1,6 +1,8 @@
 """A study in the database, and its trial table."""
 
+import hashlib
 import json
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -13,13 +15,17 @@ from app.studies.plan import group_of
 from app.studies.schema import Study
 
 _AS_STORED = (
-    "practice", "item", "expected", "track", "track_value", "session", "response", "correct", "rt_s",
+    "practice", "item", "expected", "track", "track_value", "session", "correct", "rt_s",
     "reversal", "interrupted", "audio_sha256", "plays", "late_s", "rate_hz", "ear",
 )  # fmt: skip
 #: Columns of the trial table, and the fields of a stored trial that they come from.
-_FIELDS = {"block": "block", "calibration": "calibration_id", "trial": "number"} | {n: n for n in _AS_STORED}
+_FIELDS = {"block": "block", "calibration": "calibration_id", "response": "response", "trial": "number"} | {
+    n: n for n in _AS_STORED
+}
 _FACTS = ("study", "study_version", "participant", "excluded")
 _CONDITIONS_KEPT = 4096
+_TOKEN_CHARACTERS = 32
+_LONG_WORD = re.compile(rf"(/(?:booth|join|welcome)/)?([A-Za-z0-9_-]{{{_TOKEN_CHARACTERS},}})")
 
 
 def iso(time: datetime | None) -> str | None:
@@ -33,6 +39,18 @@ class StoredStudy:
         self.id, self.name = study.id, study.name
         self.participants = results.participants_of(study.id)
         self.versions = {version.id: version for version in results.versions_of(study.id)}
+        self._tokens = {study.open_token, *(participant.token for participant in self.participants)}
+
+    def without_tokens(self, text: str) -> str:
+        """A link pasted into a note, an answer or an ID would let any reader of the data use it."""
+
+        def hidden(match: re.Match) -> str:
+            if not (match[1] or match[2] in self._tokens):
+                return match[0]
+            # The digest keeps two such IDs apart.
+            return f"{match[1] or ''}hidden-{hashlib.sha256(match[2].encode()).hexdigest()[:8]}"
+
+        return _LONG_WORD.sub(hidden, text)
 
     @cached_property
     def designs(self) -> dict[int, Study]:
@@ -53,7 +71,12 @@ class StoredStudy:
     def facts(self, participant: ParticipantRow) -> Row:
         """What every table says of a participant."""
         version = participant.version_id and self.versions[participant.version_id].number
-        values = (self.name, version, participant.code, participant.excluded_because is not None)
+        values = (
+            self.name,
+            version,
+            self.without_tokens(participant.code),
+            participant.excluded_because is not None,
+        )
         return dict(zip(_FACTS, values, strict=True))
 
     def group(self, participant: ParticipantRow) -> Row:
@@ -78,7 +101,9 @@ class StoredStudy:
             methods = dict(self.versions[version_id].description["methods"])
             person = ("human", *self.facts(participant).values())
             for *stored, time, columns_json in results.finished_trials(participant.id, _FIELDS.values()):
-                block, calibration = stored[:2]
+                block, calibration, response = stored[:3]
+                if response and len(response) >= _TOKEN_CHARACTERS:
+                    stored[2] = self.without_tokens(response)
                 own = (iso(time), calibration is not None, methods.pop(block, None))
                 yield in_order((*stored, *own, *person, *condition(version_id, block, columns_json)))
 

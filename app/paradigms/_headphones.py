@@ -11,7 +11,7 @@ from auditory.sound import Sound, concatenate
 RATE_HZ = 48_000
 SOUND_S = 1.0
 _LEAD_S = 0.3
-_NUMBERS = ("1", "2", "3")
+PLACES = {"first": "First", "second": "Second", "third": "Third"}
 
 
 class HeadphoneCheck(Paradigm):
@@ -23,7 +23,7 @@ class HeadphoneCheck(Paradigm):
 
     @property
     def n_choices(self) -> int:
-        return len(_NUMBERS)
+        return len(PLACES)
 
     def skip_reason(self, equipment: Equipment) -> str | None:
         if equipment.transducer != "headphones":
@@ -33,16 +33,19 @@ class HeadphoneCheck(Paradigm):
         return None
 
     def draw(self, turn: Turn) -> Trial:
-        order = turn.rng.permutation(len(_NUMBERS)).tolist()
-        starts_s = [round(_LEAD_S + place * (SOUND_S + self.gap_s), 6) for place in range(len(order))]
+        order = turn.rng.permutation(len(PLACES)).tolist()
+        starts_s = [round(_LEAD_S + n * (SOUND_S + self.gap_s), 6) for n in range(len(order))]
         return Trial(
             {"order": order, "seed": turn.seed()},
-            _NUMBERS[order.index(0)],
+            list(PLACES)[order.index(0)],
             {
-                "choices": [{"id": number, "label": number, "key": number} for number in _NUMBERS],
+                "choices": [
+                    {"id": place, "label": turn.text[place], "key": str(n)}
+                    for n, place in enumerate(PLACES, 1)
+                ],
                 "cues": [
-                    {"at_s": start_s, "until_s": start_s + SOUND_S, "text": number}
-                    for start_s, number in zip(starts_s, _NUMBERS, strict=True)
+                    {"at_s": start_s, "until_s": start_s + SOUND_S, "text": turn.text[place]}
+                    for start_s, place in zip(starts_s, PLACES, strict=True)
                 ],
                 "onset_s": _LEAD_S,
                 "answer_from_s": starts_s[-1] + SOUND_S,

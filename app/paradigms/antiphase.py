@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from app.paradigms._headphones import RATE_HZ, SOUND_S, HeadphoneCheck
+from app.paradigms._headphones import PLACES, RATE_HZ, SOUND_S, HeadphoneCheck
 from app.paradigms._task import LevelDbSpl
 from auditory.sound import Sound
 
@@ -19,6 +19,7 @@ class Task(HeadphoneCheck):
         "instructions": "Please put on your headphones. You will hear three low tones, one after another.\n\n"
         "Choose the softest of them. If you are not sure, guess.",
         "question": "Which tone was the softest?",
+        **PLACES,
     }
     method: ClassVar = (
         "In the antiphase headphone check (Woods and others 2017), listeners chose the softest of three 1 s tones "

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from app.paradigms._headphones import RATE_HZ, SOUND_S, HeadphoneCheck
+from app.paradigms._headphones import PLACES, RATE_HZ, SOUND_S, HeadphoneCheck
 from app.paradigms._task import LevelDbSpl
 from auditory.noise import white_noise
 from auditory.sound import Sound
@@ -19,6 +19,7 @@ class Task(HeadphoneCheck):
         "instructions": "Please put on your headphones. You will hear three noises, one after another.\n\n"
         "A faint tone is hidden in one of them. Choose that noise. If you are not sure, guess.",
         "question": "Which noise held the tone?",
+        **PLACES,
     }
     method: ClassVar = (
         "In the Huggins-pitch headphone check (Milne and others 2021), listeners chose which of three 1 s white "

@@ -11,7 +11,7 @@ from app.paradigms._task import Drawn, Equipment, Labels, Mix, Paradigm, Trial, 
 from auditory.sound import Sound
 
 _RATE_HZ = 48_000
-_MOST_BEEPS = 3
+_COUNTS = ("none", "one", "two", "three")
 _BEEP_S, _PERIOD_S, _RAMP_S = 0.25, 0.5, 0.03
 _FIRST_ONSET_S = (0.2, 0.7)
 _TRIAL_S = 2.1
@@ -24,12 +24,15 @@ class Task(Paradigm):
         "Sometimes there are none.\n\nChoose how many you heard.",
         "question": "How many beeps did you hear?",
         "none": "None",
+        "one": "One",
+        "two": "Two",
+        "three": "Three",
     }
     method: ClassVar = (
         "Listeners counted up to three 250 ms tones of {frequency_hz} Hz, played to the {test_ear} ear at "
         "{level_db} dB {level_unit}. Trials without a tone were as frequent as each count."
     )
-    crossed: ClassVar = {"beeps": list(range(_MOST_BEEPS + 1))}
+    crossed: ClassVar = {"beeps": list(range(len(_COUNTS)))}
     reported: ClassVar = ("frequency_hz", "test_ear", "level_db", "level_unit")
 
     frequency_hz: int = Field(1000, ge=125, le=8000, description="The tone's frequency")
@@ -41,7 +44,7 @@ class Task(Paradigm):
     reference_db_spl: dict[
         Annotated[str, Field(pattern=r"^[1-9]\d*$")], Annotated[float, Field(ge=-20, le=60)]
     ] = Field({}, description="For HL: your earphones' reference threshold at each frequency in Hz")
-    beeps: int = Field(1, ge=0, le=_MOST_BEEPS, description="The number of tones; 0 is a catch trial")
+    beeps: int = Field(1, ge=0, lt=len(_COUNTS), description="The number of tones; 0 is a catch trial")
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -59,7 +62,7 @@ class Task(Paradigm):
 
     @property
     def n_choices(self) -> int:
-        return _MOST_BEEPS + 1
+        return len(_COUNTS)
 
     def skip_reason(self, equipment: Equipment) -> str | None:
         if equipment.transducer != "headphones":
@@ -71,11 +74,11 @@ class Task(Paradigm):
     def draw(self, turn: Turn) -> Trial:
         return Trial(
             {"onset_s": round(turn.rng.uniform(*_FIRST_ONSET_S), 3)},
-            str(self.beeps),
+            _COUNTS[self.beeps],
             {
                 "choices": [
-                    {"id": str(count), "label": str(count or turn.text["none"]), "key": str(count)}
-                    for count in range(self.n_choices)
+                    {"id": word, "label": turn.text[word], "key": str(count)}
+                    for count, word in enumerate(_COUNTS)
                 ],
                 "onset_s": 0,
                 "answer_from_s": _TRIAL_S,

@@ -109,7 +109,7 @@ def unpack(
 
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/")
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode()).replace("\\", "/")
 
 
 def _member(name: str, file: BinaryIO | Path) -> _Member:

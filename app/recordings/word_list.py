@@ -138,5 +138,6 @@ def _with_one_spelling(entries: list[Entry]) -> list[Entry]:
             label = entry.labels[column]
             if not label and column != "quadrant":
                 raise EarbenchError(f"“{entry.text or entry.file}” has no {column}. Fill in every row's.")
-            entry.labels[column] = spellings.setdefault((column, label.casefold()), label)
+            key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            entry.labels[column] = spellings.setdefault((column, key), label)
     return entries

@@ -24,6 +24,7 @@ from app.running import catalogue
 from app.store import sessions
 from app.store.connection import transaction
 from app.store.models import EventRow
+from app.store.studies import new_token
 from tests.app.harness import earbench, read_rows
 from tests.app.postgresql import on_both_databases
 from tests.app.studies import rhymes
@@ -81,7 +82,6 @@ def people(lab):
         row.excluded_because = "Slept"
         for text in (NOTE, f"Was sent http://lab/booth/{people[0].token} and not {row.token}"):
             sessions.add(EventRow(participant_id=row.id, kind="note", text=text))
-        catalogue.existing("study").open_token = "an-open-token-of-the-study"
     return people
 
 
@@ -112,7 +112,7 @@ def test_sessions_and_thresholds_tell_each_story(people, export):
         ("007", "finished", "agree", "4", "passed", ""),
         ("'=0+07", "finished", "agree", "3", "failed", "Slept"),
         ("<r>x</r>", "started", "agree", "1", "skipped", ""),
-        ("unseen", "enrolled", "", "0", "", ""),
+        ("unseen", "waiting", "", "0", "", ""),
         ("declines", "ended_early", "decline", "0", "", ""),
     ]
     assert picked(rows[2:3], "transducer", "ear", "reply_ear", "age") == [
@@ -149,14 +149,19 @@ def test_more_trials_than_a_sheet_holds_are_refused_and_the_old_file_stays(peopl
     assert path.read_text() == "old"
 
 
-def test_no_token_leaves_in_any_format(people, export):
+def test_no_token_leaves_in_any_format_wherever_it_was_pasted(lab, people, export):
+    with lab.app.app_context(), transaction():
+        open_token = catalogue.existing("study").open_token = new_token()
+    lab.add('[[blocks]]\nparadigm = "transcription"')
+    people.append(paster := lab.enrol(code=f"http://lab/join/{open_token}"))
+    assert paster.post(paster.to_trial(), "submit", text=paster.token).status_code == 200
     contents = [export(f"{table}.csv", "--table", table).read_bytes() for table in TABLES]
     for name, kind in (("a.xlsx", "excel"), ("b.zip", "bids"), ("c.zip", "psych-ds")):
         with zipfile.ZipFile(export(name, "--format", kind)) as archive:
             contents += map(archive.read, archive.namelist())
     everything = b"".join(contents)
     assert everything.count(b"Was sent http") == 4
-    for token in [*(person.token for person in people), "an-open-token-of-the-study"]:
+    for token in [*(person.token for person in people), open_token]:
         assert token.encode() not in everything
 
 

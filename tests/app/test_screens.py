@@ -23,7 +23,7 @@ def trial_of(name, seed=0, **settings):
 
 
 def intervals(trial, sound):
-    return {cue["text"]: sound.cut(cue["at_s"], cue["until_s"]) for cue in trial.view["cues"]}
+    return {cue["text"].lower(): sound.cut(cue["at_s"], cue["until_s"]) for cue in trial.view["cues"]}
 
 
 def verdicts(equipment, respond):
@@ -69,7 +69,7 @@ def test_the_softest_tone_is_another_one_over_loudspeakers(seed):
     trial, sound = trial_of("antiphase", seed)
     tones = intervals(trial, sound)
     steady = {number: tone.cut(0.1, 0.9).level_db_spl for number, tone in tones.items()}
-    assert steady == pytest.approx({number: 56 if number == trial.expected else 62 for number in "123"})
+    assert steady == pytest.approx({number: 56 if number == trial.expected else 62 for number in tones})
     assert min(tones, key=lambda number: tones[number].samples.sum(axis=1).std()) != trial.expected
 
 
@@ -111,10 +111,10 @@ def test_the_profile_decides_which_checks_apply(equipment, skipped):
 
 
 def test_one_button_fails_every_check_and_one_unheard_frequency_fails_its_ear():
-    assert verdicts(BOOTH, lambda trial: "1") == ["failed"] * 4
+    assert verdicts(BOOTH, lambda trial: "one" if "beeps" in trial.columns else "first") == ["failed"] * 4
 
     def deaf_at_4_khz_on_the_left(trial):
         unheard = (trial.columns.get("test_ear"), trial.columns.get("frequency_hz")) == ("left", 4000)
-        return "0" if unheard else trial.expected
+        return "none" if unheard else trial.expected
 
     assert verdicts(BOOTH, deaf_at_4_khz_on_the_left) == ["passed"] * 3 + ["failed"]
