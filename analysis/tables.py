@@ -47,7 +47,7 @@ def parse_table(
     With `header=False` every row is data, and the columns are called "1", "2" and so on.
     """
     try:
-        cells = read_cells(data, header=header, max_bytes=max_bytes)
+        cells = read_cells(data, header=header, max_bytes=max_bytes, min_columns=1 if text is True else 2)
         columns = _named(
             [Column.of(tidy(label), cells.body[i].to_numpy()) for i, label in enumerate(cells.names)]
         )

@@ -36,8 +36,11 @@ class Cells:
     quotes_text: bool  # as R's write.csv does, which leaves a missing value's NA bare
 
 
-def read_cells(data: bytes, *, header: bool, max_bytes: int) -> Cells:
+def read_cells(data: bytes, *, header: bool, max_bytes: int, min_columns: int) -> Cells:
+    """A workbook's sheets with fewer than `min_columns` are taken for notes."""
     data = _unpack(data, max_bytes)
+    if data.startswith(b"PK\x03\x04"):
+        data = _workbook_as_csv(data, max_bytes, min_columns)
     if data.startswith(b"```"):  # pasted from a chat or a README
         data = data.partition(b"\n")[2].rstrip().removesuffix(b"```")
     hint = _SEPARATOR_HINT.match(data)
@@ -95,7 +98,7 @@ def _unpack(data: bytes, max_bytes: int) -> bytes:
     _refuse_large(len(data), max_bytes)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise EarbenchError("it is an old or password-protected Excel file. Save it as .xlsx or CSV.")
-    return _workbook_as_csv(data, max_bytes) if data.startswith(b"PK\x03\x04") else data
+    return data
 
 
 def _refuse_large(n_bytes: int, max_bytes: int) -> None:
@@ -103,26 +106,29 @@ def _refuse_large(n_bytes: int, max_bytes: int) -> None:
         raise EarbenchError(f"it holds more than {max_bytes / 1024**2:,.0f} MB.")
 
 
-def _workbook_as_csv(data: bytes, max_bytes: int) -> bytes:
-    """The first sheet that holds anything."""
+def _workbook_as_csv(data: bytes, max_bytes: int, min_columns: int) -> bytes:
+    """The first sheet with `min_columns`, or else the first of the widest."""
     import openpyxl
 
-    text = io.StringIO()
+    rows: list[tuple] = []
+    width = 0
     try:
         _refuse_large(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()), max_bytes)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it skips
             for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
-                rows = [row for row in sheet.values if any(cell is not None for cell in row)]
-                width = max(map(len, rows), default=0)
-                _refuse_large(width * len(rows), max_bytes)
-                csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
-                if rows:
+                found = [row for row in sheet.values if any(cell is not None for cell in row)]
+                if max(map(len, found), default=0) > width:
+                    rows, width = found, max(map(len, found))
+                if width >= min_columns:
                     break
     except EarbenchError:
         raise
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, ValueError) as error:
         raise EarbenchError("it is a damaged workbook, or a zip file that is not .xlsx.") from error
+    _refuse_large(width * len(rows), max_bytes)
+    text = io.StringIO()
+    csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
     return b"sep=,\n" + text.getvalue().encode()
 
 

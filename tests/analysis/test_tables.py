@@ -30,8 +30,10 @@ def parse(data, **options):
 
 def workbook(rows):
     book = openpyxl.Workbook()
+    book.active.append(["The data are on the next sheet."])
+    sheet = book.create_sheet()
     for row in rows:
-        book.active.append(row)
+        sheet.append(row)
     book.save(file := io.BytesIO())
     return file.getvalue()
 
