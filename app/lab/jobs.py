@@ -111,7 +111,7 @@ def start(study: StudyRow, name: str, options: Sequence[str] = ()) -> None:
         env=os.environ | _ONE_THREAD | own,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+        creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
     )
     threading.Thread(target=worker.wait, daemon=True).start()
 

@@ -76,7 +76,8 @@ def send(listener: ParticipantRow, booth: BoothRow) -> str:
             if not occupant.finished_at:
                 raise EarbenchError(f"{occupant.code} is still in {booth.name}. Take them out of it first.")
             occupant.booth_id = None
-        _put_in_force(booth, sitting)
+        _require_suitable(booth, sitting)
+        put_in_force(booth, sitting.equipment.transducer)
         listener.booth_id = booth.id
         log(listener, "sent", booth.name)
     nominal = "" if booth.calibration else " Levels are nominal: the listener sets the volume."
@@ -88,10 +89,16 @@ def log(listener: ParticipantRow, kind: str, text: str) -> None:
     rows.add(EventRow(participant_id=listener.id, kind=kind, text=text))
 
 
-def _put_in_force(booth: BoothRow, sitting: Sitting) -> None:
+def put_in_force(booth: BoothRow, transducer: str) -> None:
+    """Without a calibration for the transducer, the listener is asked to turn the volume that the others rely on."""
+    calibration_id = booth.calibration_ids.get(transducer)
+    booth.calibration = sessions.calibration_by_id(calibration_id) if calibration_id else None
+    booth.volume_in_doubt |= bool(booth.calibration_ids and not calibration_id)
+
+
+def _require_suitable(booth: BoothRow, sitting: Sitting) -> None:
     transducer = sitting.equipment.transducer
     if transducer not in MEASURABLE or not booth.calibration_ids:
-        booth.calibration, booth.volume_in_doubt = None, bool(booth.calibration_ids)
         return
     if transducer not in booth.calibration_ids:
         raise EarbenchError(
@@ -106,7 +113,6 @@ def _put_in_force(booth: BoothRow, sitting: Sitting) -> None:
     levels.require_playable(
         sitting.version.survey,
         Calibration(**calibration.channels),
-        ear=sitting.equipment.ear,
+        ear=sitting.played_ear,
         booth_name=booth.name,
     )
-    booth.calibration = calibration

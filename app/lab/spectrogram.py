@@ -18,7 +18,7 @@ def spectrogram_png(sound: Sound) -> bytes:
     from PIL import Image
 
     mono = Sound(sound.samples.reshape(len(sound), -1)[:, 0], sound.rate_hz).resampled(2 * TOP_HZ)
-    level_db = 20 * np.log10(np.abs(short_time_spectra(mono, hop_ms=4)) + 1e-12)
+    level_db = 20 * np.log10(np.abs(short_time_spectra(mono, hop_ms=4)[1:-1]) + 1e-12)
     strength = ((level_db - max(level_db.max(), -150)) / RANGE_DB + 1).clip(0, 1).T[::-1]
     image = Image.fromarray((255 * strength).astype(np.uint8)).resize(
         (_WIDTH, _HEIGHT), Image.Resampling.BILINEAR

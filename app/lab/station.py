@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from app.booth.routes import paired_booth
 from app.lab import seating
 from app.lab.accounts import count_attempt
+from app.running.sitting import Sitting
 from app.store import booths
 from app.store.connection import transaction
 from app.store.models import now
@@ -50,6 +51,15 @@ def poll() -> ResponseReturnValue:
             booth.seen_at = now()
     listener = seating.present_in(booth)
     return jsonify(link=listener and url_for("booth.page", token=listener.token), paired=True)
+
+
+@blueprint.before_app_request
+def follow_link_opened_by_hand() -> None:
+    """Such a listener was never sent, and may hear through other equipment than the last."""
+    if request.endpoint == "booth.page" and (booth := paired_booth()) and booth.calibration_ids:
+        transducer = Sitting.open((request.view_args or {})["token"], None).equipment.transducer
+        with transaction():
+            seating.put_in_force(booth, transducer)
 
 
 @blueprint.errorhandler(EarbenchError)

@@ -1,4 +1,4 @@
-"""Runs one job's commands at the lowest priority, in a process of its own: `python -m app.lab.worker FOLDER`."""
+"""Runs one job's commands at low priority, in a process of its own: `python -m app.lab.worker FOLDER`."""
 
 import json
 import os
@@ -44,5 +44,5 @@ def _run(folder: Path, arguments: list[str]) -> bool:
 
 if __name__ == "__main__":
     if sys.platform != "win32":
-        os.nice(19)
+        os.nice(10)
     work(Path(sys.argv[1]))

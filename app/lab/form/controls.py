@@ -39,7 +39,9 @@ class Control:
 
     @property
     def hint(self) -> str:
-        return self.schema.get("description", "").replace("`", "").rstrip(".")
+        """Other settings are named as the form labels them."""
+        text = self.schema.get("description", "").replace("`", "").rstrip(".")
+        return re.sub(r"\b[a-z]+(_[a-z]+)+\b", lambda name: f"“{words.label(name[0])}”", text)
 
     @property
     def kind(self) -> str:
@@ -92,7 +94,7 @@ class Control:
         elif self.kind == "several":
             value = [self.options.get(text, text) for text in texts]
         elif texts and self.kind == "numbers":
-            value = [_number(word) for word in re.split(r"[,;\s]+", texts[0]) if word]
+            value = _numbers(texts[0])
         elif texts and self.kind == "lines":
             value = _tidied(texts[0].split("\n"))
         elif texts:
@@ -132,13 +134,12 @@ def variants_of(union: Any) -> dict[str, dict[str, Schema]]:
     """The settings of each member of a tagged union, by its tag."""
     whole = TypeAdapter(union).json_schema()
     tag = whole["discriminator"]["propertyName"]
+    names = {ref: name for name, ref in whole["discriminator"]["mapping"].items()}
     return {
-        name: {
-            key: schema
-            for key, schema in _properties(_plain({"$ref": ref}, whole), whole).items()
-            if key != tag
+        names[member["$ref"]]: {
+            k: s for k, s in _properties(_plain(member, whole), whole).items() if k != tag
         }
-        for name, ref in whole["discriminator"]["mapping"].items()
+        for member in whole["oneOf"]
     }
 
 
@@ -167,6 +168,14 @@ def _text(value: Any) -> str:
 
 def _tidied(texts: list[str]) -> list[str]:
     return [text.replace("\r\n", "\n").strip() for text in texts if text.strip()]
+
+
+def _numbers(text: str) -> list[int | float | str]:
+    """2,5 may be one number or two, so it stays text and is refused. 0,5,10 can only be a list."""
+    entries = [entry for entry in re.split(r",?[;\s]+|,$", text) if entry]
+    if len(entries) == 1 and entries[0].count(",") > 1:
+        entries = entries[0].split(",")
+    return [_number(entry) for entry in entries]
 
 
 def _number(text: str) -> int | float | str:

@@ -16,10 +16,10 @@ from auditory.errors import EarbenchError
 from auditory.processors import Processor
 
 MODES = {
-    "fixed": "One value",
-    "within": "Several, for each listener",
-    "between": "One per group of listeners",
-    "track": "A staircase",
+    "fixed": "Fixed",
+    "within": "Varies by trial",
+    "between": "Varies by group",
+    "track": "Staircase",
 }
 _BUILT_IN_PROCESSORS = {"intact": {"kind": "intact"}, "vocoded": {"kind": "vocoder"}}
 #: These have parts of the form to themselves, or follow from other settings.
@@ -89,7 +89,7 @@ class StudyForm:
     def _texts(self, path: Path, defaults: Mapping[str, str]) -> list[Control]:
         return [
             self._control(
-                (*path, key), {"type": "string", "default": text, "maxLength": 20_000 * (len(text) > 40)}
+                (*path, key), {"type": "string", "default": text, "maxLength": 20_000 * (len(text) > 60)}
             )
             for key, text in defaults.items()
         ]

@@ -92,10 +92,10 @@ def delete_study(name: str) -> ResponseReturnValue:
 
 
 def _opening_comment(source: str) -> str:
-    """A preset's says what it is for."""
-    return " ".join(
-        line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), source.splitlines())
-    )
+    """A preset's first two sentences say what it is for."""
+    lines = takewhile(lambda line: line.startswith("#"), source.splitlines())
+    text = " ".join(line.lstrip("# ") for line in lines).replace("`", "")
+    return " ".join(re.split(r"(?<=[.?]) ", text)[:2])
 
 
 def _starting_point() -> str:

@@ -8,13 +8,15 @@ const title = document.title;
 const audio = new Audio();
 const awaited = new Set();
 let playing;
+let refreshes = 0;
 
 async function refresh() {
+  const mine = ++refreshes;
   const response = await fetch(location.href, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(10_000) }).catch(() => null);
   if ([401, 404].includes(response?.status)) return location.reload();
   const html = response?.ok && (await response.text().catch(() => null));
   document.querySelector("#offline").hidden = Boolean(html);
-  if (!html) return;
+  if (!html || mine !== refreshes) return;
   const page = parse(html);
   for (const part of document.querySelectorAll("[data-live]")) morph(part, page.getElementById(part.id) ?? part);
   const alerts = document.querySelectorAll(".alerts li").length;

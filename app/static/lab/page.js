@@ -20,7 +20,7 @@ export function localiseTimes(root) {
 /** Makes `old` like `fresh`, and leaves alone whatever the experimenter has opened, chosen or typed. */
 export function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeName !== fresh.nodeName || !(old instanceof Element) || old.id !== fresh.id) {
+  if (old.nodeName !== fresh.nodeName || !(old instanceof Element)) {
     old.replaceWith(fresh);
     return;
   }
@@ -39,9 +39,11 @@ export function morph(old, fresh) {
   const ids = new Set(wanted.map((node) => node.id));
   for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
   wanted.forEach((node, place) => {
+    const same = node.id && [...old.children].find(({ id }) => id === node.id);
+    while (same && old.childNodes[place] !== same) old.childNodes[place].remove();
     const here = old.childNodes[place];
-    if (!here || (here.id && here.id !== node.id)) old.insertBefore(node, here ?? null);
-    else morph(here, node);
+    if (here && (here.id || "") === (node.id || "")) morph(here, node);
+    else old.insertBefore(node, here ?? null);
   });
   while (old.childNodes.length > wanted.length) old.lastChild.remove();
 }
