@@ -162,14 +162,21 @@ def evaluate(
     """Run Karslioglu's study of speech in noise, and write a report with its tables."""
     from analysis.kernels.report import write_report
     from analysis.kernels.study import Study
+    from auditory.files import read_mono, sound_files
     from auditory.kernels.dictionary import RATE_HZ, load_dictionary
 
     batch = Batch()
 
+    def read(file: Path) -> "Sound":
+        sound = read_mono(file)
+        if sound.duration_s < 0.1:
+            raise EarbenchError(f"{file.name} is shorter than 0.1 s.")
+        return sound.resampled(RATE_HZ)
+
     def named(paths: tuple[Path, ...]) -> "dict[str, Sound] | None":
         if not paths:
             return None
-        sounds = {file: sound.resampled(RATE_HZ) for file, sound in batch.sounds(paths)}
+        sounds = dict(batch.load(sound_files(paths), read, "Reading"))
         return {name: sounds[file] for file, name in distinct_names(sounds).items()}
 
     kernels = load_dictionary(dictionary)

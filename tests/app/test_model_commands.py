@@ -94,6 +94,13 @@ def test_evaluate_reports_on_a_labs_own_speech_and_noise(recordings, tmp_path):
     assert "stand-ins" not in page
 
 
+def test_evaluate_names_a_file_too_short_to_code(tmp_path):
+    soundfile.write(tmp_path / "click.wav", [0.1], 96_000)
+    result = earbench("kernels", "evaluate", "-o", tmp_path / "out", "--speech", tmp_path)
+    assert "click.wav is shorter than 0.1 s" in result.stderr
+    assert "None of the files could be used" in result.stderr
+
+
 def test_speech_like_noises_are_coded_better_than_white_noise():
     study = Study(
         load_dictionary("learned"), speech={"one": sentence().cut(0, 1.5)}, snrs_db=[0], measures=["stoi"]
