@@ -58,7 +58,9 @@ def rhyme_trials(table: pd.DataFrame) -> pd.DataFrame:
             raise EarbenchError(
                 f"The model must hear each word at the levels that people did, so every trial needs '{name}'."
             )
-    return table.assign(**{name: as_numbers(table[name]) for name in LEVELS}).reset_index(drop=True)
+    levels = {name: as_numbers(table[name]) for name in LEVELS}
+    words = {name: table[name].map(loose, na_action="ignore") for name in ("part", "masker") if name in table}
+    return table.assign(**levels, **words).reset_index(drop=True)
 
 
 def halves(trials: pd.DataFrame, by: Sequence[str], rng: np.random.Generator) -> list[pd.DataFrame]:

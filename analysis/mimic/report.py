@@ -26,9 +26,9 @@ _AIMS = {
 def headline(result: Comparison) -> str:
     errors = result.by_condition[["model_error", "people_error"]].mean()
     text = (
-        f"{result.mimic.kind} erred on {errors['model_error']:.1%} of words, and {_who(result)} on "
-        f"{errors['people_error']:.1%}. Over {counted(len(result.by_condition), 'condition')}, the mean "
-        f"difference was {100 * result.mean_difference:.2f} points."
+        f"Averaged over {counted(len(result.by_condition), 'condition')}, {result.mimic.kind} erred on "
+        f"{errors['model_error']:.1%} of words, and {_who(result)} on {errors['people_error']:.1%}. Within a "
+        f"condition, the mean difference was {100 * result.mean_difference:.2f} points."
     )
     if result.is_published:
         return text

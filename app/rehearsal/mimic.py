@@ -54,6 +54,8 @@ def mimic(
     model = Mimic.of_settings(kind, settings)
     if runs < 1:
         raise EarbenchError(f"The model needs at least one run, not {runs}.")
+    if floors_db and (aim is None or "floor_db" in settings):
+        raise EarbenchError("Floors to try need a search in which floor_db is not set.")
     if trials is None and study.name not in PUBLISHED:
         raise EarbenchError(
             f"Give a table of people's trials. Rates are published only for {' and '.join(PUBLISHED)}."

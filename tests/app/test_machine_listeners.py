@@ -11,6 +11,7 @@ from analysis import read_table
 from app.cli import main
 from app.paradigms import paradigm
 from app.rehearsal.hearing import without_answer
+from app.rehearsal.recognising import RecogniserModel
 from app.rehearsal.simulate import simulate
 from app.running.delivery import Route, deliver
 from app.studies.reading import parse_study
@@ -68,6 +69,13 @@ def test_the_recogniser_needs_bubbles():
     source = '[[blocks]]\nparadigm = "bubbles"\nwithin = { bubbles_per_s = [0, 150] }'
     accuracy = simulate(parse_study(source), "recogniser").groupby("bubbles_per_s")["correct"].mean()
     assert accuracy[0] < 0.5 and accuracy[150] > 0.85
+
+
+def test_the_recognisers_answer_does_not_depend_on_the_trials_before():
+    heard = []
+    simulate(words(16, "snr_db = -8"), lambda *trial: heard.append(trial))
+    hear = RecogniserModel().ear(paradigm("drt")(), memory=(), rng=None)
+    assert [hear(*trial) for trial in heard] == [hear(*trial) for trial in heard[::-1]][::-1]
 
 
 def test_a_function_gets_only_the_sound_that_is_hashed_and_the_choices():

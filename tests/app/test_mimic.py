@@ -71,7 +71,7 @@ def test_a_match_errs_like_people_on_trials_that_it_never_saw():
 
 def test_the_command_reads_a_labs_table_and_writes_a_report(tmp_path):
     table = people(["VEAL", "feel", "bean"]).query("snr_db == 0").rename(columns={"snr_db": "SNR dB"})
-    table.to_csv(tmp_path / "lab.csv", sep=";", index=False)
+    table.assign(Part="Whole").to_csv(tmp_path / "lab.csv", sep=";", index=False)
     options = ["--search", "none", "--set", "stretch=no", "--word", "bean", "--workers", "1"]
     result = CliRunner().invoke(main, ["mimic", str(tmp_path / "lab.csv"), "-o", str(tmp_path), *options])
     assert result.exit_code == 0, result.output
@@ -111,6 +111,7 @@ def test_without_a_table_the_published_rates_stand_in():
         (people(["veal"]), {"study": "cvcv"}, "one block of the rhyme test"),
         (people(["veal"]), {"word": "bean"}, "no word 'bean' to display"),
         (people(["veal"], count=1), {"aim": "match-sd"}, "two people or more"),
+        (None, {"aim": None, "floors_db": [60]}, "need a search"),
         (None, {"study": "drt-adaptive"}, "Give a table"),
     ],
 )
