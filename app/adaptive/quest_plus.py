@@ -165,9 +165,10 @@ def _grid_of(
     lapse_rates: tuple[float, ...],
 ) -> _Grid:
     hardest, easiest, multiply = axis
+    low, high = sorted((hardest, easiest))
     scale = np.log if multiply else np.asarray
     span = scale(easiest) - scale(hardest)
-    steps = np.clip(_value_at(np.linspace(0, 1, _VALUES), *axis).round(9), *sorted(axis[:2])).tolist()
+    steps = _value_at(np.linspace(0, 1, _VALUES), *axis).round(9).clip(low, high).tolist()
     offered = steps if start is None else [*steps, start]
     values = sorted({round(value) if whole else value for value in offered}, reverse=bool(span < 0))
     places = (scale(values) - scale(hardest)) / span

@@ -26,7 +26,7 @@ def add(name: str, paths: tuple[Path, ...], table: Path | None) -> None:
     corpus = import_recordings(
         name,
         files_in(paths),
-        table and (table.name, table.read_bytes()),
+        (table.name, table.read_bytes()) if table else None,
         progress=lambda groups: with_progress(groups, "Recordings"),
     )
     click.echo(f'Added {len(corpus):,} recordings. Use them in a block with material = "{name}".')

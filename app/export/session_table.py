@@ -95,7 +95,8 @@ def _verdict(event: EventRow) -> str | None:
 
 
 def _history(events: list[EventRow]) -> Row:
-    row, notes, log = {}, [], []
+    row: Row = {}
+    notes, log = [], []
     for event in events:
         if block := _verdict(event):
             row |= {f"check_{block}": event.kind, f"check_{block}_detail": event.text.partition(": ")[2]}

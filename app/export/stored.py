@@ -29,7 +29,7 @@ _LONG_WORD = re.compile(rf"(/(?:booth|join|welcome)/)?([A-Za-z0-9_-]{{{_TOKEN_CH
 
 
 def iso(time: datetime | None) -> str | None:
-    return time and time.isoformat(timespec="milliseconds") + "Z"
+    return time.isoformat("T", "milliseconds") + "Z" if time else None
 
 
 class StoredStudy:
@@ -85,7 +85,7 @@ class StoredStudy:
         return group_of(self.designs[participant.version_id], participant.seat)
 
     def trials(self) -> Iterator[Values]:
-        """In the order of `trial_columns`, one participant's at a time. A dict per row would double the time."""
+        """In the order of `trial_columns`. A dict per row would double the time."""
         known = [*_FIELDS, "answered_at", "calibrated", "method", "listener", *_FACTS]
         rest = [name for name in self.trial_columns if name not in known]
         in_order = itemgetter(*map([*known, *rest].index, self.trial_columns))

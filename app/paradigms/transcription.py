@@ -25,13 +25,13 @@ class Task(WordInNoise):
     }
     method: ClassVar = (
         "Listeners typed what they heard of the material {material} ({processing}). It was played at {snr_db} dB "
-        "relative to {noise_db_spl} dB SPL, the level of any masker ({masker}). Answers were scored by {scoring}."
+        "relative to {noise_db_spl} dB SPL, the level of any masker ({masker}). Scoring: {scoring}."
     )
 
     masker: Literal["speech_shaped", "white", "babble", "none"] = Field("none", description="The noise")
-    scoring: Literal["english_sound", "spelling"] = Field(
-        "english_sound",
-        description="By sound, which accepts English homophones, or by spelling, for other languages",
+    scoring: Literal["homophones", "spelling"] = Field(
+        "homophones",
+        description="Accept English homophones, or go by spelling alone, as other languages need",
     )
 
     @property
@@ -87,13 +87,13 @@ class Task(WordInNoise):
         return correct, columns | {"words_correct": n_right, "n_words": len(said)}
 
     def _sounds(self, word: str) -> list[Phones]:
-        return pronunciations(word) if self.scoring == "english_sound" else []
+        return pronunciations(word) if self.scoring == "homophones" else []
 
     def _as_recorded(self, item: str, listed: list[Phones]) -> list[Phones]:
         """The table's phonemes pick among a spelling's sounds, and give those of a word that has none."""
         from auditory.recogniser import _arpabet
 
-        if self.scoring == "english_sound":
+        if self.scoring == "homophones":
             with suppress(EarbenchError):  # no phonemes, or not English ones
                 own = tuple(_arpabet(item, material(self.material)[item].labels.get("phonemes", "")).split())
                 return [min(listed, key=lambda phones: sum(wrong_parts(own, phones)), default=own)]

@@ -1,6 +1,7 @@
 """A study's results, read in order and in pieces."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Select, Text, cast, func, select
@@ -8,6 +9,7 @@ from sqlalchemy import Select, Text, cast, func, select
 from app.store.models import EventRow, ParticipantRow, ReplyRow, TrackRow, TrialRow, VersionRow, db
 
 _FINISHED = TrialRow.answered_at.is_not(None)
+_ROWS_AT_ONCE = 100  # more would keep waking the garbage collector, which then takes a quarter of the time
 
 
 def versions_of(study_id: int) -> Sequence[VersionRow]:
@@ -22,12 +24,12 @@ def participants_of(study_id: int) -> Sequence[ParticipantRow]:
     return db.session.scalars(query.order_by(ParticipantRow.id)).all()
 
 
-def finished_trials(participant_id: int, names: Iterable[str]) -> Sequence[Any]:
+def finished_trials(participant_id: int, names: Iterable[str]) -> Iterator[Any]:
     """Of each trial that is over: the named fields, then its time, and then its `columns` as JSON text."""
     fields = [TrialRow.__table__.columns[name] for name in names]
     query = select(*fields, TrialRow.answered_at, cast(TrialRow.columns, Text))
     query = query.where(TrialRow.participant_id == participant_id, _FINISHED).order_by(TrialRow.step)
-    return db.session.connection().execute(query).all()
+    return chain.from_iterable(db.session.connection().execute(query).partitions(_ROWS_AT_ONCE))
 
 
 def replies_of(study_id: int) -> Iterator[ReplyRow]:
