@@ -81,7 +81,7 @@ def fit_psychometric(
     log_slope_bounds = (np.log(0.11 / width), np.log(220 / width))
     bounds: list[tuple[float, ...]] = [(x.min() - width, x.max() + width), log_slope_bounds, lapses]
     for _ in range(_MAX_PASSES):
-        axes = [_midpoints(*bound, size) for bound, size in zip(bounds, _GRID, strict=True)]
+        axes = [_midpoints(bound, size) for bound, size in zip(bounds, _GRID, strict=True)]
         thresholds, log_slopes, rates = (axis[..., None] for axis in np.ix_(*axes))
         p = _curve(levels - thresholds, sign * np.exp(log_slopes), rates, guess, target).clip(
             1e-12, 1 - 1e-12
@@ -127,7 +127,8 @@ def _tally(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     return np.bincount(index, x) / n, n, np.bincount(index, y).astype(float)
 
 
-def _midpoints(low: float, high: float, size: int) -> Floats:
+def _midpoints(bounds: tuple[float, ...], size: int) -> Floats:
+    low, high = bounds
     return np.array([low]) if low == high else low + (high - low) * (np.arange(size) + 0.5) / size
 
 
