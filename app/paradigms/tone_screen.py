@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.paradigms._task import Drawn, Equipment, Labels, Mix, Paradigm, Trial, Turn
+from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
 _RATE_HZ = 48_000
@@ -48,16 +49,17 @@ class Task(Paradigm):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
-        if self.level_unit == "HL" and str(self.frequency_hz) not in self.reference_db_spl:
-            raise ValueError(
-                f"dB HL needs your earphones' reference threshold at {self.frequency_hz} Hz in reference_db_spl"
-            )
         if self.level_unit == "SPL" and self.reference_db_spl:
             raise ValueError('reference_db_spl is used only with level_unit = "HL"')
         return self
 
     @property
     def tone_db_spl(self) -> float:
+        # Not a validator, which would also ask for the default frequency in a study that never plays it.
+        if self.level_unit == "HL" and str(self.frequency_hz) not in self.reference_db_spl:
+            raise EarbenchError(
+                f"dB HL needs your earphones' reference threshold at {self.frequency_hz} Hz in reference_db_spl"
+            )
         return self.level_db + self.reference_db_spl.get(str(self.frequency_hz), 0)
 
     @property

@@ -10,6 +10,7 @@ from app.running.course import Course, Design
 from app.running.delivery import Route, deliver
 from app.running.steps import Answer, Progress
 from app.studies.reading import load_study
+from auditory.errors import EarbenchError
 from auditory.processors import Intact
 from auditory.sound import Sound
 
@@ -89,10 +90,19 @@ def test_hearing_level_comes_only_from_the_labs_references():
     references = {"level_unit": "HL", "level_db": 20, "reference_db_spl": {"1000": 7.5}}
     trial, sound = trial_of("tone_screen", **references)
     assert 100 + 20 * np.log10(sound.peak) == pytest.approx(27.5) == trial.columns["tone_db_spl"]
-    with pytest.raises(ValidationError, match="reference threshold at 500 Hz"):
-        trial_of("tone_screen", frequency_hz=500, **references)
     with pytest.raises(ValidationError, match="only with"):
         trial_of("tone_screen", **references | {"level_unit": "SPL"})
+
+
+def test_a_study_needs_a_reference_for_just_the_frequencies_that_it_plays(lab):
+    block = """[[blocks]]
+        paradigm = "tone_screen"
+        settings = { level_unit = "HL", level_db = 20, reference_db_spl = { 250 = 20, 500 = 10.5 } }
+        """
+    with pytest.raises(EarbenchError, match="reference threshold at 4000 Hz"):
+        lab.add(block + "within = { frequency_hz = [250, 4000] }")
+    version = lab.add(block + "within = { frequency_hz = [250, 500] }")
+    assert version.survey["peak_db_spl"] == pytest.approx(40, abs=0.5)
 
 
 @pytest.mark.parametrize(
