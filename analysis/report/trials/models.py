@@ -48,12 +48,15 @@ class Models:
             return
         formula = _formula(part)
         page.code(formula)
-        fit = analysis.glmer(formula, part.trials)
+        # A staircase sits where guessing matters, and there the plain logit finds effects that are not there.
+        guess = (part.chance or 0.0) if part.stated("track") else 0.0
+        fit = analysis.glmer(formula, part.trials, guess=guess)
         self.fitted.append((part, fit))
         tests = fit.anova()
         groups = listed(counted(count, name) for name, count in fit.groups.items())
         page.text(
             f"A logistic model was fitted to {counted(fit.n_used, 'answer')}{f' from {groups}' * bool(groups)}.",
+            *[f"It has a floor at chance, {guess:.1%} correct."] * bool(guess),
             *_test_sentences(fit, tests),
         )
         for note in [*fit.notes, *tests.attrs["notes"]]:
