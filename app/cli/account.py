@@ -8,12 +8,15 @@ def command() -> None:
 
 @command.command("list")
 def list_() -> None:
-    """Name everyone who can sign in."""
+    """Name everyone who can sign in, or print the link that makes the first account."""
     from app.factory import database
+    from app.lab import entry_path
+    from app.serving import server_url
     from app.store.accounts import all_accounts
 
     with database():
-        click.echo("\n".join(account.name for account in all_accounts()) or "There are no accounts yet.")
+        names = "\n".join(account.name for account in all_accounts())
+        click.echo(names or f"There are no accounts yet. Make the first: {server_url()}{entry_path()}")
 
 
 @command.command()

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from flask import Flask, abort, jsonify, redirect, request, url_for
-from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user
 from flask_wtf.csrf import CSRFError, CSRFProtect, generate_csrf
@@ -38,12 +37,6 @@ class User(UserMixin):
         return self.account.key
 
 
-class _Sessions(SecureCookieSessionInterface):
-    def get_cookie_secure(self, app: Flask) -> bool:
-        """Labs run on plain http too."""
-        return request.is_secure
-
-
 def install(app: Flask) -> None:
     app.config.update(
         SESSION_COOKIE_NAME="earbench_lab",
@@ -53,7 +46,6 @@ def install(app: Flask) -> None:
         WTF_CSRF_CHECK_DEFAULT=False,
         WTF_CSRF_TIME_LIMIT=None,
     )
-    app.session_interface = _Sessions()
     _csrf.init_app(app)
     LoginManager(app, add_context_processor=False).user_loader(_user_with_key)
     app.jinja_env.globals.update(current_user=current_user, public_url=public_url, words=words)

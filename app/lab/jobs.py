@@ -122,7 +122,8 @@ def discard(study: StudyRow) -> None:
 
 
 def _folder(study: StudyRow) -> Path:
-    return data_folder() / "made" / str(study.id)
+    """A restored backup may give the id to another study."""
+    return data_folder() / "made" / f"{study.id}-{study.created_at:%Y%m%d%H%M%S}"
 
 
 def _stamps(study: StudyRow) -> dict[str, object]:

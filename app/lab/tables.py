@@ -30,6 +30,7 @@ _RESPONSE_COLUMNS = {
     "right": r"(.* )?(right|r)( .*)?",
     "level": r"(?!.*\b(left|right|l|r)\b).*\b(db|spl|level|response|magnitude|raw)\b.*",
 }
+_NO_LIMIT = {"", "-", "–", "na", "n/a", "none"}
 _SYNONYMS = {"l": "left", "r": "right", "headphone": "headphones", "speaker": "loudspeaker"}
 
 Response = list[tuple[float, float]]
@@ -69,7 +70,9 @@ def read_listeners(file: Upload, survey: Survey) -> ListenerList:
 
 def profile(transducer: str, ear: str, limit: str, survey: Survey) -> dict[str, Any]:
     """A listener's profile from what was typed. Empty text takes the default."""
-    limit_db_spl = _number(re.sub(r"(?i)\s*db( spl)?$", "", limit)) if limit.strip() else None
+    limit_db_spl = (
+        _number(re.sub(r"(?i)\s*db( spl)?$", "", limit)) if limit.strip().lower() not in _NO_LIMIT else None
+    )
     require_comfortable(survey, limit_db_spl)
     return {
         "transducer": _one_of(transducer, words.TRANSDUCERS),
@@ -88,13 +91,24 @@ def read_response(file: Upload) -> dict[str, Response]:
             "“left” and “right”."
         )
     try:
-        hz = np.array([_number(cell) for cell in columns["frequency"]])
+        hz = _frequencies_hz(columns["frequency"])
         return {
             ear: _response(hz, np.array([_number(cell) for cell in columns[side]]))
             for ear, side in zip(("left", "right"), sides, strict=True)
         }
     except EarbenchError as error:
         raise EarbenchError(f"{file.name}: {error}") from error
+
+
+def _frequencies_hz(cells: list[str]) -> np.ndarray:
+    """12.500 is 12.5 Hz only where that keeps the column in order."""
+    hz = np.array([_number(cell) for cell in cells])
+    doubtful = next((cell for cell in cells if re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell)), None)
+    if doubtful and len(set(np.sign(np.diff(hz)))) > 1:
+        raise EarbenchError(
+            f"“{doubtful}” could be two numbers. Write frequencies without a mark for thousands."
+        )
+    return hz
 
 
 def _response(hz: np.ndarray, level_db: np.ndarray) -> Response:
@@ -134,8 +148,6 @@ def _columns(file: Upload, patterns: dict[str, str]) -> tuple[dict[str, list[str
 
 
 def _number(text: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise EarbenchError(f"“{text}” could be two numbers. Write it without a comma.")
     try:
         number = float(text.replace("−", "-").replace(",", "."))
     except ValueError:
@@ -146,7 +158,7 @@ def _number(text: str) -> float:
 
 
 def _one_of(text: str, known: dict[str, str]) -> str | None:
-    word = text.strip().lower()
+    word = text.strip(" .").lower()
     word = _SYNONYMS.get(word, word)
     if word and word not in known:
         raise EarbenchError(f"“{text}” is not one of: {', '.join(known)}.")

@@ -40,7 +40,7 @@ def listeners_of(
     if search:
         query = query.where(ParticipantRow.code.icontains(search, autoescape=True))
     if status:
-        query = query.where(status == _STATUS)
+        query = query.where(_STATUS.in_([status]))
     total = db.session.scalars(select(func.count()).select_from(query.subquery())).one()
     return db.session.execute(query.order_by(ParticipantRow.id).offset(start).limit(limit)).all(), total
 
@@ -109,7 +109,7 @@ def latest_trials(participant_id: int, limit: int) -> Sequence[Any]:
 def scores_by_block(participant_id: int) -> Sequence[Any]:
     """(block, scored trials, right answers), without practice."""
     query = (
-        select(TrialRow.block, func.count(), func.count().filter(TrialRow.correct))
+        select(TrialRow.block, func.count(), func.count().filter(TrialRow.correct.is_(True)))
         .filter_by(participant_id=participant_id, practice=False)
         .where(TrialRow.correct.is_not(None))
     )

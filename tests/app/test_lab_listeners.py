@@ -155,6 +155,19 @@ def test_withdrawal_leaves_no_trace_in_the_data_folder(lab, data_folder):
     assert [row["participant"] for row in lab.export()] == ["staying-0815"] * 3
 
 
+@on_both_databases
+def test_withdrawal_takes_staircases_and_frees_the_booth(lab):
+    console, listener = Console(lab), lab.start(STAIRCASE)
+    console.send(listener, booth := console.booth())
+    listener.answer()
+    console.do(f"{console.page_of(listener)}/withdraw", code="p001")
+    assert (lab.export(), booth.link) == ([], None)
+    assert "Once the first listener" in console.text("studies/study/data")
+    console.do("studies/study/try")
+    console.do("studies/study/delete")
+    assert "No studies yet" in console.text("studies")
+
+
 def test_erasure_is_finished_once_a_long_reader_lets_go(lab, data_folder, monkeypatch):
     console = Console(lab)
     lab.add(STUDY)

@@ -1,24 +1,21 @@
-"""The console in a real browser, as an assistant would use it. Every page must pass axe-core.
-
-With EARBENCH_PICTURES set to a folder, each page is saved there: the guide's pictures come from this.
-"""
+"""The console in a real browser, as an assistant would use it. Every page must pass axe-core."""
 
 import io
-import os
 import re
 import zipfile
-from pathlib import Path
 
 import pytest
 import soundfile
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
+from playwright.sync_api import Expect
 
+from app.studies.reading import study_source
 from auditory.corpus import bundled
 from auditory.sound import Sound
 from tests.app.console import PASSWORD, Console
+from tests.app.console_page import as_file, follow, look, press, reshape, send, sign_in
 from tests.app.harness import read_rows
 
+expect = Expect()
 expect.set_options(timeout=30_000)
 FULL_SCALE_DB_SPL = {"left": 108.0, "right": 106.5}
 PAIRS = [("veal", "feel"), ("meat", "beat"), ("zoo", "sue")]
@@ -39,44 +36,6 @@ def new_page(browser):
     for context in contexts:
         context.close()
     assert not faults
-
-
-def look(page, name):
-    page.wait_for_load_state()
-    results = Axe().run(page)
-    assert not results.violations_count, results.generate_report()
-    if folder := os.environ.get("EARBENCH_PICTURES"):
-        page.screenshot(path=Path(folder, f"console-{name}.png"), full_page=True)
-        size = page.viewport_size
-        page.set_viewport_size({"width": 768, "height": 1024})
-        page.screenshot(path=Path(folder, f"tablet-{name}.png"), full_page=True)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 768
-        page.set_viewport_size(size)
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).first.click()
-
-
-def follow(page, name):
-    with page.expect_navigation():
-        page.get_by_role("link", name=name, exact=True).first.click()
-
-
-def send(page, name, within=None):
-    """Press a button that leads to a new page."""
-    with page.expect_navigation():
-        press(within or (dialog if (dialog := page.get_by_role("dialog")).count() else page), name)
-
-
-def sign_in(page):
-    page.get_by_label("Name").fill("Assistant")
-    page.get_by_label("Password").fill(PASSWORD)
-    send(page, "Sign in")
-
-
-def as_file(name, data):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
 
 
 def recordings_zip():
@@ -252,17 +211,13 @@ def build_study(desk):
     try_out.value.close()
 
 
-def reshape(desk, change):
-    form = desk.query_selector("#editor")
-    change()
-    form.wait_for_element_state("hidden")
-
-
 def enrol(desk):
     follow(desk, "Listeners")
     look(desk, "no-listeners")
     press(desk, "Import a list")
-    desk.get_by_label("The list").set_input_files("app/static/lab/example-listeners.csv")
+    with desk.expect_download() as example:
+        desk.get_by_role("link", name="Download an example").click()
+    desk.get_by_label("The list").set_input_files(example.value.path())
     send(desk, "Import")
     press(desk, "Enrol")
     desk.get_by_label("How many?").fill("3")
@@ -314,7 +269,7 @@ def watch_session(desk, booth):
 
 def test_watching_three_booths(lab, server, new_page):
     console, desk = Console(lab), new_page()
-    lab.add(Path("app/studies/presets/drt-adaptive.toml").read_text(), "rhyme-in-noise")
+    lab.add(study_source("drt-adaptive")[0], "rhyme-in-noise")
     listeners = [lab.enrol("rhyme-in-noise") for _ in range(5)]
     for number in (1, 2, 3):
         browser = console.booth(f"Booth {number}", calibrated=True)

@@ -98,6 +98,21 @@ def test_changes_keep_comments_and_types():
     assert moved.index('"cvcv"  # second') < moved.index("# enough for a pilot")
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        'blocks = [{ paradigm = "drt", settings = { snr_db = 1 } }]',
+        'text.start = "Los"\ntitle = "T"\ntext.stop = "Halt"\n[[blocks]]\nparadigm = "drt"\nsettings.snr_db = 1',
+        '[[blocks]]\nparadigm = "drt"\n[text]\nstart = "Los"\n[blocks.settings]\nsnr_db = 1',
+    ],
+)
+def test_any_layout_of_the_file_can_be_changed(source):
+    source = changed(source, {"blocks.0.settings.lead_s": "1", "text.play": "Ab", "seed": "4"})
+    study = parse_study(reshaped(source, "add", MultiDict({"new_block": "questions"})))
+    assert (study.seed, study.text["play"], len(study.blocks)) == (4, "Ab", 2)
+    assert (study.tasks[0].settings["snr_db"], study.tasks[0].settings["lead_s"]) == (1, 1)
+
+
 def test_a_setting_goes_from_fixed_to_factor_to_groups_to_staircase():
     source = changed(STUDY, {"blocks.0.mode.snr_db": "within"})
     source = changed(source, {"blocks.0.within.snr_db": "0; −5, 2.5", "blocks.0.grouped_by": "snr_db"})

@@ -75,7 +75,7 @@ class Control:
         if self.kind == "toml" and self._current is not None:
             table = tomlkit.inline_table()
             table["value"] = self._current
-            return [table.item("value").as_string()]
+            return [table.as_string().removeprefix("{value = ").removesuffix("}")]
         texts = [_text(value) for value in self._listed]
         if self.kind in ("numbers", "lines"):
             return [(", " if self.kind == "numbers" else "\n").join(texts)]

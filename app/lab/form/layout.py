@@ -114,7 +114,7 @@ class StudyForm:
 
     def _task(self, path: Path, block: Table) -> BlockForm:
         task, schemas = paradigm(block["paradigm"]), self._task_settings(block)
-        form = BlockForm(block["paradigm"], block.get("name", block["paradigm"]))
+        form = BlockForm(block["paradigm"], block.get("name") or block["paradigm"])
         form.settings = [self._setting(path, block, key, schema) for key, schema in schemas.items()]
         form.texts = self._texts((*path, "text"), task.text)
         form.practice = self._group(

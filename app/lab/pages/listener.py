@@ -57,6 +57,7 @@ def set_profile(listener_id: int) -> ResponseReturnValue:
         )
     with transaction():
         assign(listener, profile)
+        seating.log(listener, "profile", f"changed {_by_whom()}")
     return done("The profile is saved.")
 
 
