@@ -83,7 +83,7 @@ class UpDown(Rule):
             return state
         if state.reversals < (self.reversals or self.average_last):
             return state.ended("too few reversals")
-        if memory.reversals_at_push > state.reversals - self.average_last:
+        if memory.reversals_at_push > min(state.reversals - self.average_last, state.reversals // 2):
             return state.ended("held back by a bound")
         return state.ended(CONVERGED, (geometric_mean if self.multiply else fmean)(memory.last_reversals))
 
