@@ -104,7 +104,9 @@ def whole_command(seed, folder):
     formula, table = prepare("c", seed)
     cpu, wall, _ = run_glmer(formula, table, folder)
     command = [sys.executable, "-m", "app.cli", "fit", folder / "trials.csv", formula]
-    ours = timed(partial(subprocess.run, command, check=True, capture_output=True), 2)
+    # As after pip's install, Python's own bytecode is cached: the first run writes it.
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    ours = timed(partial(subprocess.run, command, check=True, capture_output=True, env=cached), 3)
     compare("c, whole command against Rscript", ours, (cpu, wall, None))
 
 

@@ -51,7 +51,10 @@ def install() -> None:
         subprocess.run(
             [manager, action, "--yes", "--prefix", folder(), *channel, *CONDA_PACKAGES], check=True
         )
-        for arguments in (["-m", "pip", "install", *PIP_PACKAGES], ["-c", "import pymer4.tidystats"]):
+        for arguments in (
+            ["-m", "pip", "install", *PIP_PACKAGES],
+            ["-c", "import os, pymer4.tidystats; os._exit(0)"],
+        ):
             subprocess.run([_program("python"), *arguments], env=_environment(), check=True)
     except subprocess.CalledProcessError as error:
         raise EarbenchError("lme4 could not be installed. The messages above say why.") from error

@@ -68,9 +68,9 @@ class Lme4:
             rest += f" + ({add(f'z{index}', part.block.z / size)} | {grouping})"
         requests, unbounded = [], []
         for index, terms in enumerate(models):
-            part = model.fixed_part(terms)
-            unbounded.append(find_unbounded(part.orthonormal, model.cell_counts(self.counts)))
-            x = part.matrix.values @ _scale(part, unbounded[-1])
+            fixed = model.fixed_part(terms)
+            unbounded.append(find_unbounded(fixed.orthonormal, model.cell_counts(self.counts)))
+            x = fixed.matrix.values @ _scale(fixed, unbounded[-1])
             # At a ceiling there is no maximum to be tight about.
             requests.append(
                 (f"cbind(right, wrong) ~ {add(f'x{index}', x[model.cells])}{rest}", not unbounded[-1].any())

@@ -4,6 +4,7 @@ It calls pymer4's glmer function, because the class of that name can't pass opti
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from rpy2.robjects import r
 
 # lme4's default of 1e-7 stops short of the maximum. Tighter ones can fail, and with a chance floor they can
 # spoil the numerical Hessian, so these are tried in turn.
-TOLERANCES = (1e-11, 1e-12, 1e-9, 1e-7)
+TOLERANCES = (1e-12, 1e-13, 1e-11, 1e-7)
 
 control = r("""function(tolerance, derivatives) lme4::glmerControl(
     optimizer = "bobyqa", tolPwrss = tolerance, calc.derivs = derivatives, check.nobs.vs.nRE = "ignore",
@@ -73,3 +74,6 @@ def answer(job: dict[str, Any], formula: str, tight: bool) -> dict[str, Any]:
 if __name__ == "__main__":
     job = json.loads(Path(sys.argv[1]).read_text())
     Path(sys.argv[2]).write_text(json.dumps([answer(job, *model) for model in job["models"]]))
+    # Releasing pymer4's thousands of R objects one by one would take longer than the fit.
+    r("unlink(tempdir(), recursive = TRUE)")
+    os._exit(0)

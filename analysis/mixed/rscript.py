@@ -32,9 +32,14 @@ number <- function(text) {
 }
 
 refit <- function(title, formula, data, family, earbench_loglik) {
+  data$.complete <- complete.cases(data[all.vars(formula)])  # so that every test uses the same rows
   fit <- function(formula) {
-    if (!any(c("|", "||") %in% all.names(formula))) return(glm(formula, family, data))
-    glmer(formula, data, family, control = glmerControl(optimizer = "bobyqa", optCtrl = list(maxfun = 2e5)))
+    if (!any(c("|", "||") %in% all.names(formula))) return(glm(formula, family, data, subset = .complete))
+    # update() writes "- 1" last, where lme4 overlooks it if only random terms come before.
+    right <- formula[[3]]
+    if (identical(right, bquote(.(right[[2]]) - 1))) formula[[3]] <- call("+", 0, right[[2]])
+    glmer(formula, data, family, subset = .complete,
+          control = glmerControl(optimizer = "bobyqa", optCtrl = list(maxfun = 2e5)))
   }
   cat("\n====", title, "====\n")
   model <- fit(formula)

@@ -62,6 +62,8 @@ def command(
     \b
     earbench fit trials.csv "correct ~ exposure * congruency + (1 | participant)"
     """
+    import atexit
+    import gc
     import json
 
     import numpy as np
@@ -69,6 +71,8 @@ def command(
     from analysis import glmer, read_table
     from analysis.mixed import summary
 
+    # Collecting numba's objects at exit would take longer than most fits.
+    atexit.register(gc.freeze)
     fit = glmer(formula, read_table(table), **settings)
     notes = fit.notes
     tables: dict[str, tuple[str, pd.DataFrame]] = {}
