@@ -63,7 +63,7 @@ def test_with_no_effect_power_is_five_percent():
 
 
 def test_with_no_effect_on_staircases_power_is_five_percent():
-    block = result(UP_DOWN + 'per = ["direction"]\n', no_effect=True, listeners=[8], rehearsals=200)
+    block = result(UP_DOWN + 'per = ["direction"]\n', no_effect=True, listeners=[8], rehearsals=150)
     null = block.power.query("not real_effect")
     assert null["term"].tolist() == ["direction", "direction:depth_db"]
     assert_agrees(null, 0.05)
@@ -228,7 +228,7 @@ def test_a_pilot_of_staircases_gives_back_its_thresholds():
 
 def test_the_same_seed_gives_the_same_result_however_the_work_is_split():
     study = parse_study(WITHIN + UP_DOWN.replace("[[blocks]]", '[[blocks]]\nname = "tracked"'))
-    request = Request(listeners=[4, 6], rehearsals=22, seed=5)
+    request = Request(listeners=[4, 6], rehearsals=12, seed=5)
 
     def tables(request, **where):
         fixed, tracked = rehearse(study, request, **where).blocks

@@ -133,8 +133,7 @@ class Block:
             tracks["error"] = position(rule, tracks["threshold"]) - position(rule, tracks["true"])
             tracking = Tracking(rule.setting, rule.target_accuracy, rule.multiply, tracks)
             per_listener = tracks.groupby("length")["trials"].mean().to_numpy() * cards.n_runs
-        extra = per_listener - cards.deck.trial_count
-        extra_s = extra * (_trial_s(cards, booth) if extra.any() else 0)
+        extra_s = (per_listener - cards.deck.trial_count) * booth.trial_s[cards.block.name]
         designs = {
             "trials": lengths,
             "settings": [_settings(cards.resized(length), cards.block) for length in lengths],
@@ -172,13 +171,6 @@ class Block:
                 left = left - left.groupby(others).transform("mean")
             real[term_name(term)] = not math.isclose(left.abs().max(), 0, abs_tol=1e-6)
         return real
-
-
-def _trial_s(cards: Cards, booth: Survey) -> float:
-    """The time that one more trial of this block takes."""
-    longer = cards.block.model_copy(update={"practice": cards.block.practice + 1000})
-    blocks = [longer if block is cards.block else block for block in cards.study.blocks]
-    return (survey(cards.study.model_copy(update={"blocks": blocks})).minutes - booth.minutes) * 60 / 1000
 
 
 def _settings(block: TaskBlock, written: TaskBlock) -> str:
