@@ -1,6 +1,6 @@
 """Earbench's mixed models beside PyPI's glmm and lme4's glmer, standard errors included, on fresh data.
 
-python benchmarks/mixed_models.py [--seed S] [--parts glmm glmer scale command]
+python benchmarks/mixed_models.py [--seed S] [--parts glmm glmer scale command] [--cases cdef]
 
 Needs `pip install glmm` and `earbench lme4 install`. Everything runs on one thread.
 """
@@ -77,11 +77,11 @@ def time_earbench(formula, table, repeats=3):
     return timed(work, repeats)
 
 
-def against_glmm(seed, folder):
+def against_glmm(options, folder):
     import glmm
 
-    for case in "cef":
-        formula, table = prepare(case, seed)
+    for case in filter(options.cases.count, "cef"):
+        formula, table = prepare(case, options.seed)
         cpu, wall, fit = timed(partial(glmm.fit, table, formula, family="binomial"), 1 if case == "f" else 3)
         compare(f"{case}, glmm", time_earbench(formula, table), (cpu, wall, fit.loglik))
 
@@ -92,16 +92,16 @@ def run_glmer(formula, table, folder):
     return timed(partial(installation.run, "Rscript", "job.R", cwd=folder))
 
 
-def against_glmer(seed, folder):
-    for case in "cde":
-        formula, table = prepare(case, seed)
+def against_glmer(options, folder):
+    for case in filter(options.cases.count, "cde"):
+        formula, table = prepare(case, options.seed)
         inside_r = [float(number) for number in run_glmer(formula, table, folder)[2].split()]
         compare(f"{case}, glmer", time_earbench(formula, table), inside_r)
 
 
-def whole_command(seed, folder):
+def whole_command(options, folder):
     """Earbench also prints its likelihood-ratio tests, which R is spared."""
-    formula, table = prepare("c", seed)
+    formula, table = prepare("c", options.seed)
     cpu, wall, _ = run_glmer(formula, table, folder)
     command = [sys.executable, "-m", "app.cli", "fit", folder / "trials.csv", formula]
     # As after pip's install, Python's own bytecode is cached: the first run writes it.
@@ -117,10 +117,10 @@ def measure_online(listeners, seed):
     return cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def scaling(seed, folder):
+def scaling(options, folder):
     """Each size gets a process of its own, so that its peak memory is its own."""
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        small, large = (pool.apply(measure_online, (listeners, seed)) for listeners in (1000, 10_000))
+        small, large = (pool.apply(measure_online, (listeners, options.seed)) for listeners in (1000, 10_000))
     for rows, (cpu, wall, peak_gb) in (("192,000", small), ("1,920,000", large)):
         print(f"f, {rows} rows: {cpu:.2f} s of CPU (wall {wall:.2f} s), {peak_gb:.2f} GB at the peak")
     print(f"ten times the rows take {large[0] / small[0]:.1f} times the CPU", flush=True)
@@ -131,12 +131,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=int(time.time()))
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--cases", default="cdef")
     options = parser.parse_args()
     print(f"seed {options.seed}")
     time_earbench(*prepare("c", options.seed), 1)  # compiles, the first time
     with tempfile.TemporaryDirectory() as folder:
         for name in options.parts:
-            parts[name](options.seed, Path(folder))
+            parts[name](options, Path(folder))
 
 
 if __name__ == "__main__":
