@@ -53,9 +53,7 @@ def simulate(
     rows = simulation.rows(workers=workers or (1 if callable(listener) else None), scheduler=scheduler)
     table = pd.DataFrame(rows, columns=simulation.columns)
     flags = [name for name, cells in table.items() if pd.api.types.infer_dtype(cells) == "boolean"]
-    return table.assign(
-        **{str(name): pd.to_numeric(table[name].astype(float), downcast="integer") for name in flags}
-    )
+    return table.astype({name: float if table[name].hasnans else int for name in flags})
 
 
 class Simulation:
