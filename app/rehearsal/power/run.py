@@ -58,16 +58,16 @@ def prepare(study: Study, request: Request) -> list["Block"]:
     models = describe(study)["blocks"]
     blocks = []
     for task in tasks:
-        cards, formula = Cards(study, task), models[task.name]["model"]
+        cards, formula = Cards(study, task), read_formula(models[task.name]["model"])
         try:
-            sizes = choose_sizes(cards, request)
+            sizes = choose_sizes(cards, request, n_terms=len(formula.fixed.terms))
             if task.track:
-                population = population_of_curves(cards, task.track, request, formula)
+                population = population_of_curves(cards, task.track, request, formula.source)
             else:
-                population = population_of_scores(cards, request, formula)
+                population = population_of_scores(cards, request, formula.source)
         except EarbenchError as error:
             raise EarbenchError(f"Block {task.name}: {error}" if len(tasks) > 1 else error) from error
-        blocks.append(Block(cards, read_formula(formula), population, sizes, request))
+        blocks.append(Block(cards, formula, population, sizes, request))
     return blocks
 
 

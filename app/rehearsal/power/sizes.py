@@ -10,8 +10,9 @@ from auditory.errors import EarbenchError
 #: In one rehearsal, for all its listeners together.
 MAX_TRIALS = 2_000_000
 USUAL_REHEARSALS, FEWEST_REHEARSALS = 200, 50
-# By default no more trials than this are simulated, unless that leaves too few rehearsals.
-_USUAL_TRIALS = 8_000_000
+# The default work, in trials times fitted models: about a minute of one core, unless that leaves too few rehearsals.
+_USUAL_WORK = 64_000_000
+_LEAST_FITS = 6  # drawing the trials and laying out the model cost a few fits, too
 # A block of more trials than this is for a few listeners who come back, and is more likely cut than doubled.
 _LONG_BLOCK = 1000
 _LEAST_PER_GROUP = 5
@@ -23,7 +24,7 @@ class Sizes(NamedTuple):
     rehearsals: int
 
 
-def choose_sizes(cards: Cards, request: Request) -> Sizes:
+def choose_sizes(cards: Cards, request: Request, *, n_terms: int) -> Sizes:
     groups, is_long = cards.n_groups, cards.deck.trial_count > _LONG_BLOCK
     step = groups * max(math.ceil((4 if is_long else 12) / groups), _LEAST_PER_GROUP * (groups > 1))
     listeners = sorted(set(request.listeners)) or [step, 2 * step, 3 * step]
@@ -41,7 +42,8 @@ def choose_sizes(cards: Cards, request: Request) -> Sizes:
             f"One rehearsal could have {most:,} trials, and the limit is {MAX_TRIALS:,}. "
             "Ask for fewer listeners or trials."
         )
-    affordable = _USUAL_TRIALS // (sum(listeners) * sum(lengths) * cards.n_runs) // 10 * 10
+    work = sum(listeners) * sum(lengths) * cards.n_runs * max(n_terms + 1, _LEAST_FITS)
+    affordable = _USUAL_WORK // work // 10 * 10
     return Sizes(
         listeners, lengths, request.rehearsals or min(max(affordable, FEWEST_REHEARSALS), USUAL_REHEARSALS)
     )
