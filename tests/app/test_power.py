@@ -217,6 +217,14 @@ def test_a_pilot_gives_back_its_effects_and_spreads():
     )
 
 
+def test_a_small_pilot_whose_listeners_happen_to_agree_does_not_flatter_the_design():
+    answers = {"direction": ["rise", "fall"] * 50, "correct": [1, 1, 1, 0] * 25}
+    pilot = pd.DataFrame({"participant": np.arange(5).repeat(20), **answers})
+    [block] = prepare(parse_study(WITHIN), Request(pilot=pilot, correct="75"))
+    points, source = block.population.assumptions.spreads[0]
+    assert points > 5 and source.startswith("assumed")
+
+
 def test_a_pilot_of_staircases_gives_back_its_thresholds():
     study = parse_study(UP_DOWN + 'per = ["direction"]\n')
     first = experiment(study, threshold="rise = 5, fall = 7", slope=10, listener_sd=1, listeners=[100])

@@ -61,6 +61,10 @@ class Pilot:
         return None if covariance is None else float(np.sqrt(covariance.iloc[0, 0]))
 
     @property
+    def is_small(self) -> bool:
+        return self.fit.groups["participant"] < _FEW_LISTENERS
+
+    @property
     def source(self) -> str:
         kind = "simulated listener" if self.simulated else "listener"
         return f"a pilot of {counted(self.fit.groups['participant'], kind)} ({self.fit.n_used:,} trials)"
@@ -70,8 +74,7 @@ class Pilot:
         chance = (
             "Whatever a pilot shows by chance counts here as a real effect, so power tends to be too high"
         )
-        few = self.fit.groups["participant"] < _FEW_LISTENERS
-        caution = chance + (", the more so with this few listeners." if few else ".")
+        caution = chance + (", the more so with this few listeners." if self.is_small else ".")
         return [caution, *(f"In the pilot: {note}" for note in self.fit.notes)]
 
 

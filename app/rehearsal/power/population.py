@@ -57,7 +57,12 @@ def choose_spreads(
         if stated is not None:
             return Spread(usual if stated else 0.0, stated, STATED)
         found = pilot.sd(grouping) if pilot else None
-        return Spread(scale * usual, None, ASSUMED) if found is None else Spread(found, None, FROM_PILOT)
+        if pilot is None or found is None:
+            return Spread(scale * usual, None, ASSUMED)
+        # Small pilots tend to show too little spread, and often none, which would flatter every design.
+        if found == 0 or (pilot.is_small and found < scale * usual):
+            return Spread(scale * usual, None, f"{ASSUMED}: the pilot shows less, but cannot tell")
+        return Spread(found, None, FROM_PILOT)
 
     items = choose(request.item_sd, "item", ITEM_SD) if has_items else Spread(0.0, None, "")
     return [choose(request.listener_sd, "participant", LISTENER_SD), items]
