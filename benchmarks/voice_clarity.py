@@ -1,6 +1,6 @@
 """How many rhyme words two neural recognisers tell from their partners. Needs torch and transformers.
 
-python benchmarks/voice_clarity.py
+python -m benchmarks.voice_clarity
 """
 
 import numpy as np

@@ -14,7 +14,7 @@ from auditory.networks.mixtures import Mixtures, Probes
 
 BATCH = 16
 LEARNING_RATE = 0.005
-#: The thesis's 0.01 outweighs the error, and leaves a network that only outputs the mean spectrum.
+#: On this scale the thesis's 0.01 outweighs the error, and the network learns almost nothing.
 L2_WEIGHT = 1e-6
 CHECKPOINT_EVERY = 100
 _SETTLING_SHARE = 0.3
