@@ -7,4 +7,6 @@ from auditory.errors import EarbenchError
 
 def require_extra(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise EarbenchError(f'This needs the {extra} extra. Run: pip install "earbench[{extra}]"')
+        raise EarbenchError(
+            f'This needs the {extra} extra. In Earbench\'s folder, run: pip install ".[{extra}]"'
+        )

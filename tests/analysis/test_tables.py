@@ -124,7 +124,7 @@ def test_a_trial_table_is_known_in_any_case():
         (b"a,b\n1,2\n1,2,5\n3,4\n", "row 3 has more cells"),
         (b"id,rt\n,ms\na,1\nb,2\nc,3\n", "row of units"),
         (b'a,n\nx,"1,250"\ny,"2,500"\n', "1,250"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
     ],

@@ -54,4 +54,4 @@ def test_a_trained_enhancer_cleans_files_and_names_the_one_it_cannot(torch, tmp_
 @pytest.mark.parametrize("command", [["autoencoder"], ["enhancer", "train"], ["enhancer", "clean", "a", "b"]])
 def test_without_the_extra_it_says_how_to_get_it(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert 'pip install "earbench[networks]"' in run(*command, "-o", tmp_path).output
+    assert 'pip install ".[networks]"' in run(*command, "-o", tmp_path).output

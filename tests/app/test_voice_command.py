@@ -71,4 +71,4 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 
 def test_without_the_extra_it_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert 'pip install "earbench[voice]"' in run("cvcv", "-o", tmp_path).output
+    assert 'pip install ".[voice]"' in run("cvcv", "-o", tmp_path).output
