@@ -23,7 +23,7 @@ _PHONES = {
 } | {letter: letter.upper() for letter in "bdfklmnpstvwz"}  # fmt: skip
 
 
-def _arpabet(word: str, phonemes: str) -> str:
+def arpabet(word: str, phonemes: str) -> str:
     symbols = re.findall("|".join([*_PHONES, "[^ˈˌː.]"]), phonemes)
     if not symbols or set(symbols) - set(_PHONES):
         raise EarbenchError(f"The recogniser cannot read “{phonemes}”, the phonemes of “{word}”.")
@@ -83,6 +83,6 @@ class Recogniser:
             if self._decoder.lookup_word(entry) is None:
                 if word not in self._phonemes:
                     raise EarbenchError(f"The recogniser does not know the word “{word}”. Give its phonemes.")
-                self._decoder.add_word(entry, _arpabet(word, self._phonemes[word]), update=False)
+                self._decoder.add_word(entry, arpabet(word, self._phonemes[word]), update=False)
             entries.append(entry)
         return entries

@@ -39,4 +39,4 @@ for command in (
     subprocess.run(["earbench", *command.split()], check=True)
 with Path("tour.csv").open(encoding="utf-8-sig") as file:
     assert len({row["paradigm"] for row in csv.DictReader(file)}) == 5
-assert "<svg" in Path("cvcv-report/report.html").read_text(encoding="utf-8")
+assert "image/svg+xml" in Path("cvcv-report/report.html").read_text(encoding="utf-8")

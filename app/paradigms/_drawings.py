@@ -12,10 +12,10 @@ def drawing_pair(rng: np.random.Generator) -> list[Picture]:
     return [_KINDS[kind](rng) for kind in rng.permutation(len(_KINDS))[:2]]
 
 
-def _ring(rng: np.random.Generator, count: int | np.integer, radii: tuple[float, float], dent: float = 1) -> NDArray:
-    """Points round the centre, as complex numbers. Every second one is pulled in by `dent`."""
+def _ring(rng: np.random.Generator, count: int | np.integer, radii: tuple[float, float]) -> NDArray:
+    """Points round the centre, as complex numbers."""
     turns = (np.arange(count) + rng.uniform(-0.3, 0.3, count)) / count + rng.random()
-    return _CENTRE + rng.uniform(*radii, count) * np.resize([1, dent], count) * np.exp(2j * np.pi * turns)
+    return _CENTRE + rng.uniform(*radii, count) * np.exp(2j * np.pi * turns)
 
 
 def _xy(point: complex) -> str:
@@ -42,16 +42,16 @@ def _discs(centres: NDArray, radii: NDArray) -> str:
 
 
 def _lobes(rng: np.random.Generator) -> Picture:
-    return {"fill": _curve(_ring(rng, 2 * rng.integers(3, 7), (38, 58), dent=0.3)), "line": ""}
+    return {"fill": _curve(_ring(rng, rng.integers(10, 16), (4, 56))), "line": ""}
 
 
 def _shard(rng: np.random.Generator) -> Picture:
-    outline = _ring(rng, 2 * rng.integers(3, 6), (26, 47), dent=0.5)
+    outline = _ring(rng, rng.integers(7, 12), (12, 50))
     return {"fill": _polygon(outline[:4]), "line": _polygon(outline)}
 
 
 def _tangle(rng: np.random.Generator) -> Picture:
-    return {"fill": "", "line": _curve(rng.permutation(_ring(rng, rng.integers(7, 10), (44, 60))))}
+    return {"fill": "", "line": _curve(rng.permutation(_ring(rng, rng.integers(7, 10), (42, 52))))}
 
 
 def _branches(rng: np.random.Generator) -> Picture:

@@ -91,11 +91,11 @@ class Task(WordInNoise):
 
     def _as_recorded(self, item: str, listed: list[Phones]) -> list[Phones]:
         """The table's phonemes pick among a spelling's sounds, and give those of a word that has none."""
-        from auditory.recogniser import _arpabet
+        from auditory.recogniser import arpabet
 
         if self.scoring == "homophones":
             with suppress(EarbenchError):  # no phonemes, or not English ones
-                own = tuple(_arpabet(item, material(self.material)[item].labels.get("phonemes", "")).split())
+                own = tuple(arpabet(item, material(self.material)[item].labels.get("phonemes", "")).split())
                 return [min(listed, key=lambda phones: sum(wrong_parts(own, phones)), default=own)]
         return listed
 

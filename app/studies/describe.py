@@ -68,8 +68,10 @@ def _method(study: Study, block: TaskBlock) -> str:
     sentences = [task.method.format_map(words)]
     for name in factors.get("processing", [task.processing]):
         if name != "intact":
-            settings = ", ".join(f"{key} {_listed([value])}" for key, value in study.processors[name])
-            sentences.append(f"The processor called {name} had {settings}.")
+            settings = study.processors[name].model_dump()
+            kind = settings.pop("kind").replace("_", " ")
+            listed = ", ".join(f"{key} = {_listed([value])}" for key, value in settings.items())
+            sentences.append(f"Sounds called {name} went through the {kind} processor ({listed}).")
     if between := between_factors(study, block):
         sentences.append(f"Listeners were assigned to balanced groups by {' and '.join(between)}.")
     if block.track:

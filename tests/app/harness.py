@@ -83,7 +83,8 @@ class Participant:
         """Answer the next trial rightly or wrongly, and return that trial's step."""
         step = self.to_trial()
         expected = self.stored(step).expected
-        choice = next(choice["id"] for choice in step["choices"] if (choice["id"] == expected) == right)
+        offered = [expected, ""] if step.get("typed") else [choice["id"] for choice in step["choices"]]
+        choice = next(choice for choice in offered if (choice == expected) == right)
         assert self.post(step, choice).status_code == 200
         return step
 

@@ -24,7 +24,7 @@ def test_the_tour_from_the_printed_link_to_a_report(lab, server, page, tmp_path)
     assert {row["paradigm"] for row in rows} == {"repetition", "rise_fall", "cvcv", "drt", "bubbles"}
     assert all(row["audio_sha256"] and row["response"] and float(row["rt_s"]) > 0 for row in rows)
     earbench("analyze", lab.folder / "export.csv", "-o", tmp_path / "report")
-    assert "<svg" in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert "image/svg+xml" in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_dropped_network_is_explained_and_loses_nothing(lab, server, page):

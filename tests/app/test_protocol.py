@@ -222,8 +222,9 @@ def test_either_word_of_a_pair_looks_the_same(lab):
 
 
 @on_both_databases
-def test_replay_gives_the_very_file_that_was_sent(lab, tmp_path):
-    person = lab.start(rhymes(), transducer="bluetooth", ear="left")
+@pytest.mark.parametrize(("transducer", "calibrated"), [("headphones", "1"), ("bluetooth", "0")])
+def test_replay_gives_the_very_file_that_was_sent(lab, tmp_path, transducer, calibrated):
+    person = lab.start(rhymes(), transducer=transducer, ear="left")
     pair_with_booth(
         lab, person, {"full_scale_db_spl": 104, "response": [[250, -3], [4000, 5]]}, {"full_scale_db_spl": 99}
     )
@@ -236,7 +237,7 @@ def test_replay_gives_the_very_file_that_was_sent(lab, tmp_path):
     assert (row["audio_sha256"], row["plays"], row["calibrated"]) == (
         hashlib.sha256(sent[0]).hexdigest(),
         "2",
-        "1",
+        calibrated,
     )
     assert "never played" in earbench("replay", "study", person.code, 2, "-o", tmp_path / "x.wav", fails=True)
 
