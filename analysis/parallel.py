@@ -13,6 +13,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CONNECT_TIMEOUT_S = 10
+WORKERS_TIMEOUT_S = 120
 
 
 def map_jobs(
@@ -66,6 +67,10 @@ def _on_cluster(function: Callable[[Job], Result], jobs: list[Job], scheduler: s
     except (OSError, ValueError) as error:
         raise EarbenchError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKERS_TIMEOUT_S)
+        except TimeoutError as error:
+            raise EarbenchError(f"The Dask scheduler at {scheduler} has no workers.") from error
         # Bound inside a partial, a job is opaque: Dask would otherwise search it for keys and tasks.
         futures = [client.submit(partial(function, job), pure=False) for job in jobs]
         futures.reverse()

@@ -45,8 +45,8 @@ def serve(host: str, port: int, *, public_url: str | None) -> None:
     except OSError as error:
         raise EarbenchError(f"Cannot listen on {host} port {port}: {error.strerror}.") from error
     name = socket.gethostname() if host in _OWN_ADDRESS else f"[{host}]" if ":" in host else host
-    # A trial's arrays are too small to share between cores, and idle BLAS threads spin.
-    os.environ.update({PUBLIC_URL: public_url or "", "OPENBLAS_NUM_THREADS": "1"})
+    # A trial's arrays are too small to share between cores. With a heap each, threads would hoard memory.
+    os.environ.update({PUBLIC_URL: public_url or "", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"})
     server = Granian(
         "earbench",
         address=str(address[0]),

@@ -9,7 +9,8 @@ from scipy import fft
 
 from auditory.corpus import Corpus, Utterance, bundled
 from auditory.errors import EarbenchError
-from auditory.sound import Samples, Sound, concatenate
+from auditory.files import read_mono
+from auditory.sound import Samples, Sound
 from auditory.spectra import fast_length, hann
 
 _SPEECH_DB_SPL = 65.0
@@ -71,10 +72,12 @@ def _utterances(corpus: Corpus | None) -> Utterances:
 def _running_speech(utterances: Utterances) -> Sound:
     """The recordings end to end at one rate and level, without the silence around them."""
     rate_hz = utterances[0].sound.rate_hz
-    sounds = (utterance.sound.resampled(rate_hz) for utterance in utterances)
-    return concatenate(
-        [sound.cut(*sound.active_span_s).ramped(0.002).at_level(_SPEECH_DB_SPL) for sound in sounds]
-    )
+    # Read afresh and joined as they come, so that the corpus is in memory only once.
+    joined = bytearray()
+    for utterance in utterances:
+        sound = read_mono(utterance.path).resampled(rate_hz)
+        joined += sound.cut(*sound.active_span_s).ramped(0.002).at_level(_SPEECH_DB_SPL).samples.tobytes()
+    return Sound(np.frombuffer(joined), rate_hz)
 
 
 @lru_cache(maxsize=4)

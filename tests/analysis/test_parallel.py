@@ -9,15 +9,16 @@ from analysis import parallel
 from analysis.parallel import map_jobs
 from auditory.errors import EarbenchError
 
+ON_LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
+
 
 @pytest.fixture(scope="module")
 def scheduler():
-    settings = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as cluster:
         yield cluster.scheduler_address
 
 
@@ -59,3 +60,12 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(EarbenchError, match=f"No Dask scheduler answers at {address}"):
             list(map_jobs(abs, [1], scheduler=address))
+
+
+def test_a_scheduler_without_workers_is_named(monkeypatch):
+    monkeypatch.setattr(parallel, "WORKERS_TIMEOUT_S", 0.2)
+    with (
+        LocalCluster(n_workers=0, **ON_LOOPBACK) as cluster,
+        pytest.raises(EarbenchError, match="has no workers"),
+    ):
+        list(map_jobs(abs, [1], scheduler=cluster.scheduler_address))
