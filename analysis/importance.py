@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import linalg, special
 
 from analysis.detection import roc_area
+from analysis.parallel import on_one_thread
 from analysis.tables import as_numbers, as_outcome, require_columns
 from auditory.bubbles import DEPTH_DB, bubble_gain_db
 from auditory.erb import erb_number, erb_number_to_hz
@@ -81,6 +82,7 @@ def word_outcomes(trials: pd.DataFrame) -> pd.DataFrame:
     return outcomes.where(outcomes["sentence"].notna())
 
 
+@on_one_thread  # its matrices are small, and threads only get in each other's way
 def importance_maps(
     trials: pd.DataFrame,
     rng: np.random.Generator,
@@ -128,9 +130,9 @@ def importance_maps(
             largest = _largest_by_chance(cells, answer, nuisance, permutations, rng)
             p_corrected = (1 + permutations - largest.searchsorted(np.abs(r) - 1e-6)) / (1 + permutations)
         else:
-            from scipy.stats import false_discovery_control
+            from statsmodels.stats.multitest import fdrcorrection
 
-            p_corrected = false_discovery_control(p)
+            p_corrected = fdrcorrection(p)[1]
         maps[str(name)] = ImportanceMap(
             times_s,
             frequencies_hz,

@@ -1,14 +1,15 @@
 """One function over many jobs, on all cores or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, partial, wraps
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from auditory.errors import EarbenchError
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
+Arguments = ParamSpec("Arguments")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -31,15 +32,15 @@ def map_jobs(
     """
     jobs = list(jobs)
     if scheduler is not None:
-        return _on_cluster(partial(_on_one_thread, function), jobs, scheduler)
+        return _on_cluster(partial(_run, function), jobs, scheduler)
     if workers == 1 or len(jobs) <= 1:
-        return (_on_one_thread(function, job) for job in jobs)
+        return (_run(function, job) for job in jobs)
 
     from joblib import Parallel, cpu_count, delayed
 
     # Without max_nbytes=None, large arrays would reach the workers read-only.
     pool = Parallel(n_jobs=min(workers or cpu_count(), len(jobs)), return_as="generator", max_nbytes=None)
-    return pool(delayed(_on_one_thread)(function, job) for job in jobs)
+    return pool(delayed(_run)(function, job) for job in jobs)
 
 
 @cache
@@ -51,10 +52,19 @@ def thread_pools() -> "ThreadpoolController":
     return ThreadpoolController()
 
 
-def _on_one_thread(function: Callable[[Job], Result], job: Job) -> Result:
-    # Threads change the order of a sum, and so its last digits.
-    with thread_pools().limit(limits=1):
-        return function(job)
+def on_one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Threads change the order of a sum, and so its last digits."""
+
+    @wraps(function)
+    def limited(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with thread_pools().limit(limits=1):
+            return function(*arguments, **options)
+
+    return limited
+
+
+def _run(function: Callable[[Job], Result], job: Job) -> Result:
+    return on_one_thread(function)(job)
 
 
 def _on_cluster(function: Callable[[Job], Result], jobs: list[Job], scheduler: str) -> Iterator[Result]:

@@ -25,9 +25,10 @@ def flat(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 def wilson_interval(right: ArrayLike, n: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Wilson's 95% interval for a proportion."""
+    from statsmodels.stats.proportion import proportion_confint  # slow to import
+
     right, n = np.asarray(right, dtype=float), np.asarray(n, dtype=float)
-    half = Z_95 * np.sqrt(right * (n - right) / n + Z_95**2 / 4)
-    low, high = ((right + Z_95**2 / 2 + side * half) / (n + Z_95**2) for side in (-1, 1))
+    low, high = proportion_confint(right, n, method="wilson")
     return np.where(right == 0, 0.0, low), np.where(right == n, 1.0, high)
 
 

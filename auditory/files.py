@@ -11,6 +11,7 @@ import soundfile
 from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
+MAX_SAMPLES = 350_000_000  # an hour of stereo at 48 kHz
 _SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw", ".mat"}
 # libsndfile reads the first row under other names. The second it cannot read, and users should be told so.
 _SUFFIXES |= {".aif", ".aifc", ".oga", ".opus", ".sph", ".wave"}
@@ -31,6 +32,10 @@ def read_mono(path: Path | str) -> Sound:
         raise EarbenchError(f"There is no file {path}.")
     try:
         with soundfile.SoundFile(path) as file:
+            if file.frames * file.channels > MAX_SAMPLES:
+                raise EarbenchError(
+                    f"{name} is too long. The limit is {MAX_SAMPLES:,} samples over all channels."
+                )
             channels, rate_hz = file.read(always_2d=True), file.samplerate
             cut_short = _cut_short(file, len(channels))
     except (soundfile.LibsndfileError, TypeError) as error:  # a TypeError is for raw samples with no header

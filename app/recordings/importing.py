@@ -2,8 +2,10 @@
 
 import csv
 import os
+import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +26,8 @@ from auditory.sound import Sound
 _HIGHEST_PEAK = 0.99
 _LOWEST_PEAK = 1e-4
 _SHORTEST_S = 0.03
+_INCOMING = ".incoming-"
+_ABANDONED_AFTER_S = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,8 @@ def import_recordings(
     """
     _require_free(name)
     recordings_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".incoming-", dir=recordings_folder()) as scratch:
+    _remove_abandoned()
+    with TemporaryDirectory(prefix=_INCOMING, dir=recordings_folder()) as scratch:
         recordings, table = unpack(files, table, Path(scratch))
         groups = matched_groups(recordings, read_entries(*table) if table else None)
         folder = Path(scratch) / "set"
@@ -77,6 +82,14 @@ def import_recordings(
     for parent in (recordings_folder(), recordings_folder().parent):
         _sync_folder(parent)
     return material(name)
+
+
+def _remove_abandoned() -> None:
+    """An import that was killed leaves its scratch folder."""
+    for folder in recordings_folder().glob(f"{_INCOMING}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
+                shutil.rmtree(folder)
 
 
 def _require_free(name: str) -> None:

@@ -45,7 +45,7 @@ class HearingListener:
 
     def answer(self, step: Step, trial: DrawnTrial) -> Answer:
         condition = Condition.of_recipe(trial.recipe)
-        sound = condition.task.render(trial.recipe["drawn"], condition.processor)
+        sound = condition.render(trial.recipe["drawn"])
         # A model's ear cannot be hurt, so it also hears what no WAV file could hold.
         file = wav_bytes(sound) if sound.peak < 1 else sound.samples.tobytes()
         self.heard[trial.number] = {"audio_sha256": sha256(file), "rate_hz": sound.rate_hz}

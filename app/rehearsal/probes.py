@@ -44,7 +44,7 @@ class Probe:
     def play(self, memory: tuple) -> Played:
         """Each `memory` has noise of its own."""
         trial = self.task.draw(Turn(self.item, 0, seeded(*memory, "probe", self.number), {}))
-        sound = self.task.render(trial.drawn, self.condition.processor)
+        sound = self.condition.render(trial.drawn)
         return Played(sound, [choice["id"] for choice in trial.view["choices"]], trial.expected)
 
 

@@ -14,7 +14,7 @@ from app.rehearsal.psychometric import PsychometricListener
 from app.running.course import Course, Design
 from app.running.steps import Answer, DrawnTrial, Equipment, Progress, Step
 from app.studies.describe import describe
-from app.studies.plan import Deck, seeded
+from app.studies.plan import seeded, trial_counts
 from app.studies.reading import load_study
 from app.studies.schema import Study
 from auditory.errors import EarbenchError
@@ -67,9 +67,8 @@ class Simulation:
         self.study, self.model, self.listeners, self.seed = study, model, listeners, seed
         self.description = describe(study)
         self.columns = table_columns([self.description])
-        each = sum(Deck.of_first_group(study, block).trial_count + block.practice for block in study.tasks)
         #: With staircases it is an estimate.
-        self.trial_count = listeners * each
+        self.trial_count = listeners * sum(trial_counts(study))
 
     def rows(self, *, workers: int | None = None, scheduler: str | None = None) -> Iterator[Row]:
         """The same rows in the same order, however the work is split."""

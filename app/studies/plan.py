@@ -143,6 +143,11 @@ class Deck:
         return Slot(self.cells[cell], item, labels, int(side), track)
 
 
+def trial_counts(study: Study) -> list[int]:
+    """A listener's trials in each task, with practice. With staircases they are estimates."""
+    return [Deck.of_first_group(study, block).trial_count + block.practice for block in study.tasks]
+
+
 def _sides(count: int, rng: np.random.Generator) -> NDArray:
     return rng.permutation((np.arange(count) + rng.integers(2)) % 2)
 

@@ -21,6 +21,7 @@ from app.studies.conditions import (
     crossing,
     first_levels,
 )
+from app.studies.plan import trial_counts
 from app.studies.schema import ConsentBlock, QuestionsBlock, Study, TaskBlock
 from app.studies.text import TEXT
 from auditory.errors import EarbenchError
@@ -28,6 +29,7 @@ from auditory.errors import EarbenchError
 PRESETS = Path(__file__).parent / "presets"
 MAX_FILE_CHARACTERS = 500_000
 MAX_CELLS = 2000
+MAX_TRIALS = 100_000
 _UNION_TAGS = {"transformed", "weighted", "quest_plus", "bool", "int", "float", "str"}
 
 
@@ -78,7 +80,10 @@ def parse_study(source: str, default_name: str = "study") -> Study:
     ]
     with _at("between"):
         _require_known(study.between, {name for task in study.tasks for name in between_factors(study, task)})
-    return study.model_copy(update={"blocks": blocks, "text": TEXT | study.text})
+    study = study.model_copy(update={"blocks": blocks, "text": TEXT | study.text})
+    if (trials := sum(trial_counts(study))) > MAX_TRIALS:
+        raise EarbenchError(f"The study has {trials:,} trials per listener, and the limit is {MAX_TRIALS:,}.")
+    return study
 
 
 def _completed(study: Study, block: TaskBlock, key: str) -> TaskBlock:

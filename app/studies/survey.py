@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from app.paradigms._task import Turn
 from app.studies.conditions import Condition, Levels, all_factors, condition_of, crossing
-from app.studies.plan import Deck, seeded
+from app.studies.plan import seeded, trial_counts
 from app.studies.schema import Study, TaskBlock
 from auditory.errors import EarbenchError
 from auditory.sound import FULL_SCALE_DB_SPL
 
-MAX_TRIALS = 100_000
 MAX_TRIAL_S = 120.0
 _MAX_CORNERS = 64
 _DRAWS = 12
@@ -41,11 +40,7 @@ class _Measure(NamedTuple):
 
 def survey(study: Study) -> Survey:
     """Refuses a study that could exceed its ceiling or full scale. A staircase's bounds count."""
-    counts = [Deck.of_first_group(study, block).trial_count + block.practice for block in study.tasks]
-    if sum(counts) > MAX_TRIALS:
-        raise EarbenchError(
-            f"The study has {sum(counts):,} trials per listener, and the limit is {MAX_TRIALS:,}."
-        )
+    counts = trial_counts(study)
     measures = []
     for block in study.tasks:
         try:
