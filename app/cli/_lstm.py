@@ -79,9 +79,8 @@ def enhancer() -> None:
     help="Repeat the option for each.  [default: all]",
 )
 def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any) -> None:
-    """Run experiment 4-2, and save an enhancer as enhancer.safetensors.
+    """Run experiment 4-2, and save the best network as enhancer.safetensors.
 
-    With --speech that is the best variant. Without, it is a mask trained on whole sentences.
     Run the same command again to go on after an interruption.
     """
     _start_torch()
@@ -92,13 +91,7 @@ def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any)
     variants = [variant for variant in enhancer_variants(iterations) if variant.name in names or not names]
     results, design = _run(variants, output, batch, **options)
     click.echo(summarise(results).to_string(index=False, float_format="{:.3f}".format))
-    chosen = model_path(output, best(results), 1)
-    if not options["speech"]:
-        # A network that knows only the thesis's words makes other speech worse.
-        mask = [variant for variant in enhancer_variants(iterations) if variant.name == "mask"]
-        _run(mask, output / "general", batch, seeds=1, speech=("sentences",), noise="babble")
-        chosen = model_path(output / "general", "mask", 1)
-    click.echo(shutil.copyfile(chosen, output / "enhancer.safetensors"))
+    click.echo(shutil.copyfile(model_path(output, best(results), 1), output / "enhancer.safetensors"))
     click.echo(report_enhancer(results, design, output))
     batch.finish()
 
