@@ -18,7 +18,7 @@ lint: .venv/has-linters
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	npx --yes @biomejs/biome@2.6.12 ci
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings --colors=off
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -15,7 +15,9 @@ export async function post(form, url, body) {
   try {
     const response = await fetch(url, { method: "POST", body, headers: FROM_SCRIPT });
     if (response.ok) return response;
-    const refusal = await response.json().catch(() => ({ error: "Something went wrong on the server. Its log says what." }));
+    const refusal = await response
+      .json()
+      .catch(() => ({ error: "Something went wrong on the server. Its log says what." }));
     if (refusal.csrf_token) form.elements.csrf_token.value = refusal.csrf_token;
     showError(form, refusal.error);
   } catch {

@@ -12,7 +12,9 @@ let refreshes = 0;
 
 async function refresh() {
   const mine = ++refreshes;
-  const response = await fetch(location.href, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(10_000) }).catch(() => null);
+  const response = await fetch(location.href, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(10_000) }).catch(
+    () => null,
+  );
   if ([401, 404].includes(response?.status)) return location.reload();
   const html = response?.ok && (await response.text().catch(() => null));
   document.querySelector("#offline").hidden = Boolean(html);
@@ -80,7 +82,10 @@ document.addEventListener("click", ({ target }) => {
   if ("copy" in button.dataset) copy(button);
 });
 
-document.addEventListener("change", ({ target }) => target.form?.matches("[data-instant]") && target.form.requestSubmit());
+document.addEventListener(
+  "change",
+  ({ target }) => target.form?.matches("[data-instant]") && target.form.requestSubmit(),
+);
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
