@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from app.cli._options import folder_option
 from app.cli._progress import with_progress
 from app.cli._sounds import Batch, distinct_names
 
@@ -14,14 +15,10 @@ if TYPE_CHECKING:
     from auditory.networks.experiments import Result, Variant
     from auditory.sound import Sound
 
-_folder_option = click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
-)
-
 
 def _training_options(function: Callable[..., None]) -> Callable[..., None]:
     options = [
-        _folder_option,
+        folder_option,
         click.option(
             "--iterations", default=600, show_default=True, type=click.IntRange(1, 1_000_000), help="A stage."
         ),
@@ -99,7 +96,7 @@ def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any)
 @enhancer.command()
 @click.argument("model", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("sounds", nargs=-1, required=True, type=click.Path(path_type=Path))
-@_folder_option
+@folder_option
 def clean(model: Path, sounds: tuple[Path, ...], output: Path) -> None:
     """Clean sound files, or folders of them, with MODEL: one NAME.enhanced.wav each."""
     import soundfile

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from app.cli._options import report_option
 from app.cli._progress import with_progress
 
 if TYPE_CHECKING:
@@ -21,15 +22,7 @@ def _recordings(name: str) -> "Corpus":
 @click.argument(
     "tables", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    default="report",
-    show_default=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for report.html, its tables and its figures.",
-)
+@report_option("report")
 @click.option(
     "--correction",
     type=click.Choice(["max", "fdr"]),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from app.cli._options import scheduler_option
+from app.cli._options import folder_option, scheduler_option
 from app.cli._progress import with_progress
 from app.cli._sounds import Batch, distinct_names
 from auditory.errors import EarbenchError
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 _SOURCE = click.Path(exists=True, path_type=Path)
 _ABOVE_ZERO = click.FloatRange(0, math.inf, min_open=True, max_open=True)
-_folder_option = click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
-)
 _dictionary_option = click.option(
     "--dictionary", default="learned", show_default=True, help="learned, gammatone, or a file from `learn`."
 )
@@ -33,7 +30,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("sounds", nargs=-1, required=True, type=click.Path(path_type=Path))
-@_folder_option
+@folder_option
 @_dictionary_option
 @click.option(
     "--threshold",
@@ -73,7 +70,7 @@ def encode(
 
 @command.command()
 @click.argument("codes", nargs=-1, required=True, type=click.Path(path_type=Path))
-@_folder_option
+@folder_option
 def reconstruct(codes: tuple[Path, ...], output: Path) -> None:
     """Make sounds from the files of `encode`, or folders of them: one NAME.reconstructed.wav each."""
     import soundfile
@@ -123,7 +120,7 @@ def learn(sounds: tuple[Path, ...], output: Path, count: int, steps: int, seed: 
 
 
 @command.command()
-@_folder_option
+@folder_option
 @click.option(
     "--speech", multiple=True, type=_SOURCE, help="Files or folders.  [default: 20 bundled sentences]"
 )

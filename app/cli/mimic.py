@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from app.cli._listeners import settings_option, workers_option
-from app.cli._options import scheduler_option
+from app.cli._options import report_option, scheduler_option
 from app.cli._progress import with_progress
 from app.rehearsal.kinds import COCHLEAR_KINDS
 from auditory.errors import EarbenchError
@@ -19,15 +19,7 @@ if TYPE_CHECKING:
 
 @click.command("mimic")
 @click.argument("table", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    default="mimic",
-    show_default=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for report.html, its tables and its figures.",
-)
+@report_option("mimic")
 @click.option(
     "--study", metavar="STUDY", help="What people took.  [default: the one that TABLE names, or drt]"
 )

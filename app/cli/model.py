@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from app.cli._lstm import autoencoder, enhancer
+from app.cli._options import folder_option
 from app.cli._progress import with_progress
 from app.cli._sounds import Batch
 
@@ -16,9 +17,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
-)
+@folder_option
 @click.option(
     "--repeats",
     multiple=True,

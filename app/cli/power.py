@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from app.cli._options import scheduler_option
+from app.cli._options import report_option, scheduler_option
 from app.cli._progress import with_progress
 
 
@@ -23,15 +23,7 @@ def _joined(_context: click.Context, _option: click.Parameter, texts: tuple[str,
 
 @click.command()
 @click.argument("study")
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    default="rehearsal",
-    show_default=True,
-    type=click.Path(file_okay=False, writable=True, path_type=Path),
-    help="The folder for report.html, its tables and its figures.",
-)
+@report_option("rehearsal")
 @click.option(
     "--listeners",
     multiple=True,
