@@ -112,6 +112,19 @@ def test_stop_silences_at_once_and_the_trial_is_interrupted_not_answered(lab, se
     ]
 
 
+def test_stop_also_silences_a_sound_that_was_answered_early(lab, server, tab):
+    tab.goto(server.link(lab.start(rhymes(2, settings="tail_s = 5"))))
+    turn_pages(tab)
+    wait_for_state(tab, "answer")
+    with tab.expect_response("**/audio?*"):
+        choose(tab)
+    wait_for_audio_clock(tab, 0.5)
+    stopped_s = tab.evaluate("document.querySelector('#stop').click(), recorder.context.currentTime")
+    wait_for_audio_clock(tab, 0.5)
+    first, played = recorded(tab)
+    assert (first + len(played)) / 48_000 < stopped_s + 0.05
+
+
 def test_audio_that_suspends_in_mid_sound_interrupts_the_trial(lab, server, tab):
     tab.goto(server.link(lab.start(rhymes(1, settings=LONG))))
     turn_pages(tab)

@@ -12,7 +12,8 @@ export function heardAt(stamp, pageTimeMs) {
 
 export class Player {
   #context;
-  #source;
+  // After a quick answer, one sound is still playing when the next is scheduled.
+  #sources = new Set();
   #onSuspend;
   #endsAt = 0;
 
@@ -49,16 +50,18 @@ export class Player {
   play(buffer, time = 0) {
     const earliest = Math.max(time, this.#endsAt, this.now + SCHEDULING_LEAD_S);
     const start = Math.ceil(earliest * this.rateHz) / this.rateHz;
-    this.#source = new AudioBufferSourceNode(this.#context, { buffer });
-    this.#source.connect(this.#context.destination);
-    this.#source.start(start);
+    const source = new AudioBufferSourceNode(this.#context, { buffer });
+    source.addEventListener("ended", () => this.#sources.delete(source));
+    source.connect(this.#context.destination);
+    source.start(start);
+    this.#sources.add(source);
     this.#endsAt = start + buffer.duration;
     return start;
   }
 
   silence() {
-    this.#source?.disconnect();
-    this.#source = undefined;
+    for (const source of this.#sources) source.disconnect();
+    this.#sources.clear();
     this.#endsAt = 0;
   }
 
