@@ -12,6 +12,7 @@ import app.paradigms
 from app.cli import main
 from app.studies.reading import parse_study, preset_names
 from tests.app.harness import earbench
+from tests.app.studies import rhymes
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,15 +51,27 @@ def test_links_lead_somewhere_and_commands_take_their_options(path):
         assert {word.split("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= known
 
 
-@pytest.mark.parametrize("name", ["commands.md", "server.md"])
-def test_the_walkthroughs_run(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [
+        ("README.md", "report/report.html"),
+        ("docs/commands.md", "report/report.html"),
+        ("docs/data-out.md", "my-study.zip"),
+        ("docs/hebbian.md", "hebbian/report.html"),
+        ("docs/server.md", "lab.zip"),
+    ],
+)
+def test_the_walkthroughs_run(lab, name, result, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for words in commands(ROOT / "docs" / name, "sh"):
+    for study in ("tour", "my-study"):
+        lab.add(rhymes(), study)
+        lab.enrol(study).finish()
+    for words in commands(ROOT / name, "sh"):
         if ">" in words:
             Path(words[-1]).write_text(earbench(*words[:-2]))
         else:
             earbench(*words)
-    assert Path({"commands.md": "report/report.html", "server.md": "lab.zip"}[name]).stat().st_size > 1000
+    assert Path(result).stat().st_size > 1000
 
 
 @pytest.mark.parametrize("name", ["study-file.md", "staircases.md", "paradigms.md"])
