@@ -29,7 +29,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/has-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[test,cluster,postgres,voice]'
+	$(INSTALL) --editable '.[test,cluster,postgres,recogniser,voice]'
 	touch $@
 
 .venv/has-linters: .venv/has-tests

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from pocketsphinx import Decoder
 
 from auditory.corpus import bundled
 from auditory.errors import EarbenchError
+from auditory.extras import require_extra
 from auditory.sound import Sound
 
 _RATE_HZ = 16_000
@@ -42,6 +42,9 @@ class Recogniser:
         self._phonemes = {word.text: word.labels["phonemes"] for word in words}
         self._phonemes |= {word.lower(): symbols for word, symbols in (phonemes or {}).items()}
         # Default beams prune every path in heavy noise.
+        require_extra("recogniser", "pocketsphinx")
+        from pocketsphinx import Decoder
+
         self._decoder = Decoder(
             lm=None, beam=1e-120, pbeam=1e-120, wbeam=1e-100, bestpath=False, loglevel="FATAL"
         )

@@ -6,6 +6,8 @@ from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 
+from auditory.extras import require_extra
+
 Phones = tuple[str, ...]
 PARTS = ("first", "vowel", "last")
 
@@ -28,6 +30,7 @@ def pronunciations(word: str) -> list[Phones]:
 
 @cache
 def _dictionary() -> list[str]:
+    require_extra("recogniser", "pocketsphinx")
     from pocketsphinx import get_model_path
 
     return sorted(Path(get_model_path("en-us/cmudict-en-us.dict")).read_text(encoding="utf-8").splitlines())
