@@ -50,7 +50,9 @@ def test_the_speakers_get_the_servers_samples_and_the_response_time_is_from_onse
     sent, sent_rate_hz = soundfile.read(tmp_path / "sent.wav")
     (row,) = lab.export()
     assert sent_rate_hz == int(row["rate_hz"]) == rate_hz
-    np.testing.assert_allclose(np.trim_zeros(played), np.trim_zeros(sent), atol=2e-7)
+    # A start time in seconds can miss its frame by a rounding error, which leaves a trace of 1e-18 at each end.
+    played = np.round(played * 2**23) / 2**23
+    np.testing.assert_array_equal(np.trim_zeros(played), np.trim_zeros(sent))
 
     start_s = (first + np.flatnonzero(played)[0] - np.flatnonzero(sent)[0]) / rate_hz
     key_s = key["contextTime"] + (key["pageTimeMs"] - key["performanceTime"]) / 1000
