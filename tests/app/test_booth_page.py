@@ -92,6 +92,30 @@ def test_a_new_browser_and_server_resume_the_same_trial_after_setting_the_volume
     assert last["audio_sha256"] == before.audio_sha256
 
 
+def test_a_reload_comes_back_to_the_same_trial(lab, server, page):
+    page.goto(server.link(lab.start(rhymes(1, settings="tail_s = 3"))))
+    for _ in range(4):
+        turn_pages(page)
+        wait_for_state(page, "answer")
+        page.reload()
+        assert title(page) == "Ready?"
+    answer_trials(page, 1)
+    wait_for_state(page, "done")
+    assert [(row["trial"], row["interrupted"], row["plays"]) for row in lab.export()] == [("1", "0", "5")]
+
+
+def test_a_hidden_tab_interrupts_its_trial(lab, server, page):
+    page.goto(server.link(lab.start(rhymes(1))))
+    turn_pages(page)
+    wait_for_state(page, "answer")
+    with page.expect_response("**/step/*"):
+        page.evaluate(
+            """Object.defineProperty(document, "hidden", {value: true});
+            document.dispatchEvent(new Event("visibilitychange"));"""
+        )
+    assert (title(page), [row["interrupted"] for row in lab.export()]) == ("Ready?", ["1"])
+
+
 def test_two_tabs_on_one_link_store_one_answer_a_trial(lab, server, page):
     person = lab.start(rhymes(2))
     person.to_trial()

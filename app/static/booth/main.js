@@ -8,6 +8,7 @@ import { runPage, runTrial } from "./steps.js";
 const FEEDBACK_MS = { right: 700, wrong: 1600 };
 const HOLD_POLL_MS = 1500;
 const STATION_POLL_MS = 2000;
+const HIDDEN_MS = 700;
 const TOO_LOUD = 422;
 
 const { stepUrl, text } = JSON.parse(document.querySelector("#setup").textContent);
@@ -46,8 +47,9 @@ const booth = {
 
 document.querySelector("#stop").addEventListener("click", () => halt("stopped"));
 addEventListener("keydown", (event) => event.key === "Escape" && halt("stopped"));
-// A hidden tab shows no cues, and its timers run late.
-document.addEventListener("visibilitychange", () => document.hidden && halt("ready"));
+// A hidden tab shows no cues, and its timers run late. A page that reloads or closes is hidden too, but is gone
+// before this timer ends, and so comes back to the same trial.
+document.addEventListener("visibilitychange", () => setTimeout(() => document.hidden && halt("ready"), HIDDEN_MS));
 
 async function takePage(page) {
   const answer = await runPage(booth, page);
