@@ -124,6 +124,8 @@ def _start_torch() -> None:
     # Threads gain little on so small a network, and would change its sums. Tiny gradients would slow it.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    # That is a mode of the processor, which would change the arithmetic of whatever runs next in this process.
+    click.get_current_context().call_on_close(lambda: torch.set_flush_denormal(False))
 
 
 def _run(

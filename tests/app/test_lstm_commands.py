@@ -55,3 +55,9 @@ def test_a_trained_enhancer_cleans_files_and_names_the_one_it_cannot(torch, tmp_
 def test_without_the_extra_it_says_how_to_get_it(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert 'pip install ".[networks]"' in run(*command, "-o", tmp_path).output
+
+
+def test_a_command_leaves_the_processs_arithmetic_as_it_was(tmp_path):
+    pytest.importorskip("torch")
+    assert run("enhancer", "clean", tmp_path / "no.safetensors", tmp_path, "-o", tmp_path).exit_code == 1
+    assert sys.float_info.min / 2 > 0
