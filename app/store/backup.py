@@ -3,7 +3,6 @@
 A backup is a zip file of `earbench.sqlite` and `recordings/`, whichever database the lab uses.
 """
 
-import os
 import shutil
 import zipfile
 import zlib
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import JSON, URL, Connection, Engine, MetaData, func, select
 from sqlalchemy.exc import DatabaseError
 
+from app.durable import durable_file, put_in_place
 from app.folders import data_folder, recordings_folder
 from app.store.engines import open_engine, sqlite_url
 from app.store.models import BoothRow, StudyRow, TrialRow, now
@@ -36,17 +36,17 @@ def write_backup(engine: Engine, path: Path) -> None:
         snapshot, partial = Path(scratch, _DATABASE), Path(scratch, "backup.zip")
         _snapshot(engine, snapshot)
         partial.touch(mode=0o600)
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(
+        with (
+            durable_file(partial) as file,
+            zipfile.ZipFile(
                 file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as archive:
-                archive.write(snapshot, _DATABASE)
-                # Recordings never change, so those present after the snapshot are all that it can name.
-                for recording in sorted(recordings_folder().glob("[!.]*/**/*")):
-                    archive.write(recording, recording.relative_to(data_folder()), zipfile.ZIP_STORED)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+            ) as archive,
+        ):
+            archive.write(snapshot, _DATABASE)
+            # Recordings never change, so those present after the snapshot are all that it can name.
+            for recording in sorted(recordings_folder().glob("[!.]*/**/*")):
+                archive.write(recording, recording.relative_to(data_folder()), zipfile.ZIP_STORED)
+        put_in_place(partial, path)
 
 
 def restore(engine: Engine, path: Path, *, replace: bool) -> Path:

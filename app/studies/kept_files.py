@@ -4,10 +4,10 @@ So it is in every backup, and editing or moving the original cannot change a sto
 """
 
 import hashlib
-import os
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
+from app.durable import durable_file, put_in_place
 from app.folders import recordings_folder
 from app.studies.schema import Study
 from auditory.processors import Processor
@@ -39,8 +39,8 @@ def _kept(processor: Processor) -> Processor:
     kept = recordings_folder() / name
     if not kept.exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=kept.parent, delete=False, buffering=0) as file:
-            file.write(content)
-            os.fsync(file.fileno())
-        Path(file.name).replace(kept)
+        with TemporaryDirectory(dir=recordings_folder(), prefix=".") as scratch:
+            with durable_file(partial := Path(scratch, kept.name)) as file:
+                file.write(content)
+            put_in_place(partial, kept)
     return processor.model_copy(update={setting: name})
