@@ -129,7 +129,7 @@ def stoi():
 
 
 def hebbian():
-    from analysis.networks_hebbian import compare, write_report
+    from analysis.networks.hebbian import compare, write_report
 
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:

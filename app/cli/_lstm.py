@@ -51,7 +51,7 @@ def autoencoder(output: Path, iterations: int, **options: Any) -> None:
     Run the same command again to go on after an interruption.
     """
     _start_torch()
-    from analysis.networks_lstm import report_autoencoder, summarise
+    from analysis.networks.lstm import report_autoencoder, summarise
     from auditory.networks.experiments import autoencoder_variants
 
     batch = Batch()
@@ -81,7 +81,7 @@ def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any)
     Run the same command again to go on after an interruption.
     """
     _start_torch()
-    from analysis.networks_lstm import best, report_enhancer, summarise
+    from analysis.networks.lstm import best, report_enhancer, summarise
     from auditory.networks.experiments import enhancer_variants, model_path
 
     batch = Batch()

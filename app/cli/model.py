@@ -34,7 +34,7 @@ def hebbian(output: Path, repeats: tuple[int, ...], runs: int, seed: int) -> Non
     """Compare the Hebbian and anti-Hebbian networks, and write a report."""
     import numpy as np
 
-    from analysis.networks_hebbian import compare, summarise, write_report
+    from analysis.networks.hebbian import compare, summarise, write_report
 
     rng = np.random.default_rng(seed)
     progress = partial(with_progress, description="Training")

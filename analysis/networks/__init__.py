@@ -1,0 +1,1 @@
+"""Montazeri's learning networks: the tables, figures and reports of his experiments."""
