@@ -39,12 +39,17 @@ def short_time_spectra(sound: Sound, *, hop_ms: int) -> NDArray[np.complex128]:
     return fft.rfft(sliding_window_view(padded, _OVERLAP * hop)[::hop] * hann(_OVERLAP * hop))
 
 
+def window_places(windows: int, rate_hz: int, *, hop_ms: int) -> tuple[Samples, Samples]:
+    """The times in seconds of so many short-time spectra, and the frequencies in Hz of their bins."""
+    hop = _hop_frames(hop_ms, rate_hz)
+    return (np.arange(windows) + 1 - _OVERLAP / 2) * hop / rate_hz, fft.rfftfreq(_OVERLAP * hop, 1 / rate_hz)
+
+
 def masked(sound: Sound, gain: Callable[[Samples, Samples], NDArray], *, hop_ms: int) -> Sound:
     """Scale the short-time spectra by `gain(times_s, frequencies_hz)`, of shape (windows, bins)."""
     hop = _hop_frames(hop_ms, sound.rate_hz)
     spectra = short_time_spectra(sound, hop_ms=hop_ms)
-    times_s = (np.arange(len(spectra)) + 1 - _OVERLAP / 2) * hop / sound.rate_hz
-    spectra *= gain(times_s, fft.rfftfreq(_OVERLAP * hop, 1 / sound.rate_hz))
+    spectra *= gain(*window_places(len(spectra), sound.rate_hz, hop_ms=hop_ms))
     window = hann(_OVERLAP * hop)
     pieces = fft.irfft(spectra, overwrite_x=True)
     pieces *= window * hop / np.square(window).sum()

@@ -1,11 +1,15 @@
 """A listener that needs no sound: it is right as often as the paradigm says people are, give or take."""
 
 import math
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from app.paradigms._task import Labels
+from app.paradigms import bubbles
+from app.paradigms._task import Drawn, Labels
+from app.rehearsal import glimpses
 from app.running.steps import Answer, DrawnTrial, Step
 from app.studies.conditions import Condition
 from app.studies.plan import seeded
@@ -13,6 +17,9 @@ from auditory.processors import Processor
 
 LISTENER_SD, ITEM_SD = 0.5, 0.4  # in log-odds of knowing the answer
 _LAPSE_RATE = 0.005
+_GLIMPSE_SHARE = (
+    0.7  # of the variance behind knowing a sentence, that which comes from where its bubbles fell
+)
 
 
 class PsychometricListener:
@@ -26,7 +33,7 @@ class PsychometricListener:
         condition = Condition.of_recipe(trial.recipe)
         choices = step.view["choices"]
         right = condition.task.right_choices(trial.recipe["drawn"], trial.expected, choices)
-        accuracy = self.accuracy(condition, trial.item, trial.columns)
+        accuracy = self.accuracy(condition, trial.item, trial.columns, trial.recipe["drawn"])
         is_right = self.rng.random() < accuracy
         rt_s = (
             step.view["answer_from_s"]
@@ -43,10 +50,17 @@ class PsychometricListener:
             options = [choice for choice in options if (choice in sure) == is_sure]
         return Answer(options[self.rng.integers(len(options))]["id"], rt_s=round(rt_s, 3))
 
-    def accuracy(self, condition: Condition, item: str, labels: dict) -> float:
+    def accuracy(self, condition: Condition, item: str, labels: Labels, drawn: Drawn) -> float:
         """Ability, item and processor shift what lies above chance, so a task at chance stays there."""
-        shift = self.ability + (seeded("item", item).normal(0, ITEM_SD) if item else 0)
-        return float(usual_accuracy(condition, labels, shift))
+        accuracy = float(usual_accuracy(condition, labels, self.ability + _ease(item)))
+        if isinstance(condition.task, bubbles.Task) and drawn["centres"]:
+            return _given_luck(accuracy, chance_of(condition), glimpses.luck(condition.task, drawn))
+        return accuracy
+
+
+@cache
+def _ease(item: str) -> float:
+    return seeded("item", item).normal(0, ITEM_SD) if item else 0
 
 
 def chance_of(condition: Condition) -> float:
@@ -73,6 +87,15 @@ def logit_for(accuracy: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
     known = np.subtract(accuracy, chance) / np.subtract(1, chance) / (1 - _LAPSE_RATE)
     with np.errstate(divide="ignore"):
         return 2 * np.arctanh(2 * np.clip(known, 0, 1) - 1)
+
+
+def _given_luck(accuracy: float, chance: float, luck: float) -> float:
+    """Over standard normal luck this averages to `accuracy`, so staircases and `earbench power` still hold."""
+    if accuracy <= chance:
+        return accuracy
+    normal = NormalDist()
+    margin = normal.inv_cdf((accuracy - chance) / (1 - chance)) + math.sqrt(_GLIMPSE_SHARE) * luck
+    return chance + (1 - chance) * normal.cdf(margin / math.sqrt(1 - _GLIMPSE_SHARE))
 
 
 def _processor_logit(processor: Processor) -> float:

@@ -2,19 +2,25 @@ import hashlib
 import os
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
 
 from analysis import read_table
+from analysis.importance import importance_maps
 from app.cli import main
 from app.paradigms import paradigm
+from app.paradigms._task import Turn
 from app.rehearsal.hearing import without_answer
+from app.rehearsal.psychometric import PsychometricListener
 from app.rehearsal.recognising import RecogniserModel
 from app.rehearsal.simulate import simulate
 from app.running.delivery import Route, deliver
+from app.studies.conditions import condition_of
 from app.studies.reading import parse_study
+from auditory.corpus import bundled
 from auditory.errors import EarbenchError
 from auditory.sound import Sound
 
@@ -63,6 +69,29 @@ def test_a_typed_answer_is_any_text():
     source = WORDS.format(count=3, settings="scoring = 'spelling'").replace("drt", "transcription")
     trials = simulate(parse_study(source), lambda sound, choices: f"{len(choices)} choices")
     assert trials[["response", "correct"]].values.tolist() == [["0 choices", 0]] * 3
+
+
+def test_the_default_listener_needs_bubbles_where_the_speech_is_strong():
+    source = '[[blocks]]\nparadigm = "bubbles"\ntrials_per_cell = 3200\nsettings = { bubbles_per_s = 12 }'
+    trials = simulate(parse_study(source)).query("item == 'RK6'")
+    found = importance_maps(trials, np.random.default_rng(0), permutations=200)["sentence"]
+    time_s, frequency_hz, r = found.peak
+    assert found.significant.any() and r > 0
+    speech, at_s = bundled("bubbles")["RK6"].sound, time_s - trials["speech_onset_s"].iloc[0]
+    assert speech.cut(at_s - 0.1, at_s + 0.1).level_db_spl > speech.active_level_db_spl - 3
+    assert 100 < frequency_hz < 1000
+
+
+@pytest.mark.parametrize("bubbles_per_s", [0, 3, 40])
+def test_where_bubbles_fall_leaves_the_mean_accuracy_that_power_assumes(bubbles_per_s):
+    study = parse_study(f'[[blocks]]\nparadigm = "bubbles"\nsettings = {{ bubbles_per_s = {bubbles_per_s} }}')
+    condition, rng = condition_of(study, study.tasks[0], {}), np.random.default_rng(0)
+    listener = PsychometricListener(rng)
+    trials = [condition.task.draw(Turn("RK6", 0, rng, {})) for _ in range(1500)]
+    accuracies = [listener.accuracy(condition, "RK6", {}, trial.drawn) for trial in trials]
+    usual = listener.accuracy(condition, "RK6", {}, {"centres": []})
+    assert np.mean(accuracies) == pytest.approx(usual, abs=0.02)
+    assert (np.std(accuracies) > 0.05) == (bubbles_per_s > 0)
 
 
 def test_the_recogniser_needs_bubbles():
