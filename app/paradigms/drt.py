@@ -82,7 +82,7 @@ class Task(WordInNoise):
     def typical_accuracy(self, labels: Labels) -> float:
         # Through Messing's table 3.4: 17%, 12% and 9% errors at 0, 5 and 10 dB, at any noise level.
         snr_db = 20 if self.masker == "none" else self.snr_db
-        logit = 0.65 + (0.098 if snr_db > 0 else 0.2) * snr_db
+        logit = 0.65 + 0.098 * snr_db
         logit += _TYPICAL_LOGIT_BY_FEATURE.get(labels.get("feature", ""), 0)
         logit += {"whole": 0, "consonant": -0.35, "rest": -1.4}[self.part]
         return 0.5 + 0.5 / (1 + math.exp(-logit))
