@@ -122,8 +122,9 @@ class Transformed(UpDown):
         return EASIER if -streak >= self.wrong_for_easier else 0
 
     def describe(self) -> str:
+        start = " but 1 until the first reversal" if self.fast_start else ""
         return (
-            f"A transformed up-down staircase ({self.right_for_harder} right for harder, "
+            f"A transformed up-down staircase ({self.right_for_harder} right for harder{start}, "
             f"{self.wrong_for_easier} wrong for easier) {self._describe_course()}"
         )
 

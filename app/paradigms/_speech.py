@@ -26,8 +26,8 @@ def material(name: str) -> Corpus:
 
 
 def _folder(name: str) -> Path:
-    if name in _bundled_folders():
-        return _bundled_folders()[name]
+    if name in bundled_folders():
+        return bundled_folders()[name]
     if MATERIAL_NAME.fullmatch(name) and (recordings_folder() / name / MANIFEST).is_file():
         return recordings_folder() / name
     raise EarbenchError(f"there are no recordings named {name!r}; choose from {', '.join(material_names())}")
@@ -35,13 +35,13 @@ def _folder(name: str) -> Path:
 
 def material_names() -> list[str]:
     return [
-        *_bundled_folders(),
+        *bundled_folders(),
         *sorted(path.parent.name for path in recordings_folder().glob(f"[!.]*/{MANIFEST}")),
     ]
 
 
 @cache
-def _bundled_folders() -> dict[str, Path]:
+def bundled_folders() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(BUNDLED.glob(f"*/{MANIFEST}"))}
 
 

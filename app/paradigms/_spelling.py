@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
-from bisect import bisect_left
+from collections import defaultdict
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from auditory.extras import require_extra
 
 Phones = tuple[str, ...]
 PARTS = ("first", "vowel", "last")
+_PAGE_LETTERS = 2
 
 
 def words_of(text: str) -> list[str]:
@@ -22,18 +24,21 @@ def words_of(text: str) -> list[str]:
 
 def pronunciations(word: str) -> list[Phones]:
     """Empty for a word that the dictionary lacks."""
-    lines = _dictionary()
-    # A word's lines start with "word " and "word(2) ". Only its forms with an apostrophe sort between them.
-    found = lines[bisect_left(lines, f"{word} ") : bisect_left(lines, f"{word})")]
-    return [tuple(line.split()[1:]) for line in found if line[len(word)] in " ("]
+    lines = _dictionary().get(word[:_PAGE_LETTERS], "")
+    return [tuple(found.split()) for found in re.findall(rf"\n{re.escape(word)}(?:\(\d+\))? (.*)", lines)]
 
 
 @cache
-def _dictionary() -> list[str]:
+def _dictionary() -> dict[str, str]:
+    """Its lines, "word PHONES" or "word(2) PHONES", joined by their first letters to take little memory."""
     require_extra("recogniser", "pocketsphinx")
     from pocketsphinx import get_model_path
 
-    return sorted(Path(get_model_path("en-us/cmudict-en-us.dict")).read_text(encoding="utf-8").splitlines())
+    pages: defaultdict[str, str] = defaultdict(str)
+    with Path(get_model_path("en-us/cmudict-en-us.dict")).open(encoding="utf-8") as file:
+        for start, lines in groupby(file, lambda line: line[:_PAGE_LETTERS].rstrip(" (")):
+            pages[start] += "\n" + "".join(lines)
+    return pages
 
 
 def wrong_parts(said: Phones, typed: Phones) -> list[bool]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NotRequired, Protocol, TypedDict
+from typing import Annotated, Any, ClassVar, NotRequired, Protocol, Self, TypedDict
 
 import numpy as np
 from pydantic import Field
@@ -109,6 +109,10 @@ class Paradigm(Strict):
     @abstractmethod
     def render(self, drawn: Drawn, mix: Mix) -> Sound:
         """The whole trial at its true level. It may depend on nothing but the settings and `drawn`."""
+
+    def settled(self, language: str, factors: Mapping[str, list[Any]]) -> Self:
+        """With any default that depends on the study's language or the block's factors written out."""
+        return self
 
     def items(self) -> Mapping[str, Labels]:
         """The words or sentences to deal out, each with the labels to export. One nameless item by default."""

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import product
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from app.paradigms._speech import WordInNoise, labelled_items, material
+from app.paradigms._speech import WordInNoise, bundled_folders, labelled_items, longest_s, material
 from app.paradigms._spelling import PARTS, Phones, pronunciations, words_of, wrong_parts
 from app.paradigms._task import Choice, Drawn, Labels, Mix, Trial, Turn
 from auditory.errors import EarbenchError
@@ -29,10 +29,16 @@ class Task(WordInNoise):
     )
 
     masker: Literal["speech_shaped", "white", "babble", "none"] = Field("none", description="The noise")
-    scoring: Literal["homophones", "spelling"] = Field(
-        "homophones",
-        description="Accept English homophones, or go by spelling alone, as other languages need",
+    scoring: Literal["by_language", "homophones", "spelling"] = Field(
+        "by_language", description="Accept English homophones, or go by spelling as other languages need"
     )
+
+    def settled(self, language: str, factors: Mapping[str, list[Any]]) -> Self:
+        if self.scoring != "by_language":
+            return self
+        all_bundled = bundled_folders().keys() >= set(factors.get("material", [self.material]))
+        english = all_bundled or language.lower().partition("-")[0] in ("en", "eng")
+        return self.model_copy(update={"scoring": "homophones" if english else "spelling"})
 
     @property
     def n_choices(self) -> None:
@@ -43,7 +49,7 @@ class Task(WordInNoise):
 
     def draw(self, turn: Turn) -> Trial:
         corpus = material(self.material)
-        word_s = max(word.sound.duration_s for word in corpus.values())  # any of them could be the answer
+        word_s = longest_s(self.material, corpus)  # any of them could be the answer
         return Trial(
             {"word": turn.item, "word_s": word_s, "seed": turn.seed()},
             corpus[turn.item].text,

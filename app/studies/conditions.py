@@ -10,13 +10,11 @@ from pydantic import TypeAdapter
 from app.paradigms import paradigm
 from app.paradigms._task import Drawn, Paradigm
 from app.studies.kept_files import located
-from app.studies.schema import Study, TaskBlock
+from app.studies.schema import PROCESSOR_PREFIX, Study, TaskBlock
 from auditory.errors import EarbenchError
 from auditory.processors import Processor
 from auditory.sound import Sound
 
-#: `processing_channels` is the setting `channels` of the condition's processor.
-PROCESSOR_PREFIX = "processing_"
 Levels = dict[str, Any]
 Recipe = dict[str, Any]
 

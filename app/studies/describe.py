@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from app.paradigms._task import Turn
 from app.studies.conditions import all_factors, between_factors, condition_of, crossing, first_levels
 from app.studies.plan import Deck, seeded
-from app.studies.schema import Study, TaskBlock
+from app.studies.schema import PROCESSOR_PREFIX, Study, TaskBlock
 
 
 class Description(TypedDict):
@@ -60,17 +60,19 @@ def _shared_values(study: Study, block: TaskBlock) -> dict[str, Any]:
 def _method(study: Study, block: TaskBlock) -> str:
     factors = all_factors(study, block)
     task = condition_of(study, block, first_levels(study, block)).task
-    words = {
-        name: _listed(levels) for name, levels in ({key: [value] for key, value in task} | factors).items()
-    }
+    levels = {name: [value] for name, value in block.settings.items()} | factors
+    words = {name: _listed(values) for name, values in levels.items()}
     if block.track:
         words[block.track.setting] = "a varying number of" if "_per_" in block.track.setting else "a varying"
+        levels[block.track.setting] = ["varying"]
     sentences = [task.method.format_map(words)]
-    for name in factors.get("processing", [task.processing]):
-        if name != "intact":
-            settings = study.processors[name].model_dump()
-            kind = settings.pop("kind").replace("_", " ")
-            listed = ", ".join(f"{key} = {_listed([value])}" for key, value in settings.items())
+    for name in levels["processing"]:
+        settings = study.processors[name].model_dump()
+        if (kind := settings.pop("kind").replace("_", " ")) != "intact":
+            listed = ", ".join(
+                f"{key} = {_listed(levels.get(PROCESSOR_PREFIX + key, [value]))}"
+                for key, value in settings.items()
+            )
             sentences.append(f"Sounds called {name} went through the {kind} processor ({listed}).")
     if between := between_factors(study, block):
         sentences.append(f"Listeners were assigned to balanced groups by {' and '.join(between)}.")

@@ -3,6 +3,7 @@
 import difflib
 import math
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,7 @@ from pydantic import ValidationError
 from app.adaptive import QuestPlus, Rule, Transformed, Weighted
 from app.paradigms import paradigm
 from app.studies.conditions import (
-    PROCESSOR_PREFIX,
-    Condition,
+    Levels,
     all_factors,
     between_factors,
     condition_of,
@@ -22,7 +22,7 @@ from app.studies.conditions import (
     first_levels,
 )
 from app.studies.plan import trial_counts
-from app.studies.schema import ConsentBlock, QuestionsBlock, Study, TaskBlock
+from app.studies.schema import PROCESSOR_PREFIX, ConsentBlock, QuestionsBlock, Study, TaskBlock
 from app.studies.text import TEXT
 from auditory.errors import EarbenchError
 
@@ -45,7 +45,8 @@ def study_source(preset_or_file: str) -> tuple[str, str]:
             f"{preset_or_file!r} is not a study, a file or a preset. The presets are {', '.join(preset_names())}."
         )
     try:
-        return path.read_text(encoding="utf-8-sig"), "-".join(path.stem.split())
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MAX_FILE_CHARACTERS + 1), "-".join(path.stem.split())
     except UnicodeDecodeError as error:
         raise EarbenchError(
             f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8."
@@ -80,6 +81,7 @@ def parse_study(source: str, default_name: str = "study") -> Study:
     ]
     with _at("between"):
         _require_known(study.between, {name for task in study.tasks for name in between_factors(study, task)})
+        _require_few_cells(study.between)
     study = study.model_copy(update={"blocks": blocks, "text": TEXT | study.text})
     if (trials := sum(trial_counts(study))) > MAX_TRIALS:
         raise EarbenchError(f"The study has {trials:,} trials per listener, and the limit is {MAX_TRIALS:,}.")
@@ -107,29 +109,30 @@ def _completed(study: Study, block: TaskBlock, key: str) -> TaskBlock:
         _require_known(block.grouped_by, block.within)
     with _at(f"{key}.settings", task.model_fields):
         defaults = task(**{k: v for k, v in block.settings.items() if not k.startswith(PROCESSOR_PREFIX)})
+    factors = all_factors(study, block)
+    defaults = defaults.settled(study.language, factors)
     block = block.model_copy(update={"settings": block.settings | defaults.model_dump()})
 
-    factors = all_factors(study, block)
     for name, levels in factors.items():
         with _at(f"{key}.within" if name in block.within else "between", task.model_fields):
             _require_distinct(levels, f"level of {name}")
             for level in levels:
                 condition_of(study, block, first_levels(study, block) | {name: level})
     with _at(key):
-        if math.prod(map(len, factors.values())) > MAX_CELLS:
-            raise EarbenchError(f"its factors make more than {MAX_CELLS} combinations")
-        conditions = [condition_of(study, block, cell) for cell in crossing(factors)]
+        _require_few_cells(factors)
+        _require_valid(study, block, {})
     with _at(f"{key}.practice_settings", task.model_fields):
-        condition_of(study, block, first_levels(study, block) | block.practice_settings)
+        _require_valid(study, block, block.practice_settings)
     if not block.track:
         return block
     with _at(f"{key}.track", task.model_fields):
-        return block.model_copy(update={"track": _completed_track(study, block, block.track, conditions[0])})
+        return block.model_copy(update={"track": _completed_track(study, block, block.track)})
 
 
-def _completed_track(study: Study, block: TaskBlock, track: Rule, condition: Condition) -> Rule:
+def _completed_track(study: Study, block: TaskBlock, track: Rule) -> Rule:
     if block.trials_per_cell or block.grouped_by:
         raise EarbenchError("a staircase decides its own trials, so leave out trials_per_cell and grouped_by")
+    condition = condition_of(study, block, first_levels(study, block))
     settings = condition.task.model_dump() | {
         PROCESSOR_PREFIX + key: value for key, value in condition.processor
     }
@@ -139,11 +142,21 @@ def _completed_track(study: Study, block: TaskBlock, track: Rule, condition: Con
     labels = next(iter(condition.task.items().values()))
     _require_known(track.per, [*block.within, *labels, "item"])
     for bound in (track.easiest, track.hardest):
-        condition_of(study, block, first_levels(study, block) | {track.setting: bound})
+        _require_valid(study, block, {track.setting: bound})
     derived: dict[str, Any] = {"whole": whole or track.whole}
     if "chance" not in track.model_fields_set:
         derived["chance"] = 1 / (condition.task.n_choices or math.inf)
     return track.model_copy(update=derived)
+
+
+def _require_few_cells(factors: dict[str, list[Any]]) -> None:
+    if math.prod(map(len, factors.values())) > MAX_CELLS:
+        raise EarbenchError(f"its factors make more than {MAX_CELLS} combinations")
+
+
+def _require_valid(study: Study, block: TaskBlock, changes: Levels) -> None:
+    for cell in crossing(all_factors(study, block)):
+        condition_of(study, block, cell | changes)
 
 
 def _require_known(names: Iterable[str], known: Iterable[str]) -> None:
@@ -155,8 +168,8 @@ def _require_known(names: Iterable[str], known: Iterable[str]) -> None:
 
 
 def _require_distinct(values: list[Any], what: str) -> None:
-    for place, value in enumerate(values):
-        if value in values[:place]:
+    for value, count in Counter(values).items():
+        if count > 1:
             raise EarbenchError(f"the {what} {value!r} is given twice")
 
 

@@ -8,6 +8,8 @@ from app.adaptive import AnyRule
 from app.strict import Strict
 from auditory.processors import Intact, Processor, Vocoder
 
+#: `processing_channels` is the setting `channels` of the condition's processor.
+PROCESSOR_PREFIX = "processing_"
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=60)]
 Text = Annotated[str, Field(max_length=20_000)]
 Transducer = Literal["headphones", "loudspeaker", "cable", "bluetooth"]

@@ -100,7 +100,7 @@ def _corners(study: Study, block: TaskBlock) -> list[Levels]:
         }
     corners = crossing(factors)
     practice = [levels | block.practice_settings for levels in corners]
-    return list({tuple(sorted(levels.items())): levels for levels in corners + practice}.values())
+    return list({repr(sorted(levels.items())): levels for levels in corners + practice}.values())
 
 
 def _measure(block: TaskBlock, condition: Condition, item: str, number: int) -> _Measure:

@@ -74,10 +74,14 @@ def test_restoring_over_data_must_be_asked_for_and_can_be_undone(lab, data_folde
     assert len(lab.export()) == 3
 
 
-def test_a_processors_own_file_is_kept_with_the_study(lab, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "place", ["processors.mine.dictionary = '{}'", "between.processing_dictionary = ['{}']"]
+)
+def test_a_processors_own_file_is_kept_with_the_study(lab, tmp_path, monkeypatch, place):
     original = tmp_path / "mine.npz"
     save_dictionary(load_dictionary("gammatone"), original)
-    top = f"processors.mine = {{kind = 'kernels', dictionary = '{original}'}}"
+    original = original.rename(tmp_path / "mine")
+    top = f"processors.mine.kind = 'kernels'\n{place.format(original)}"
     person = lab.start(rhymes(1, top=top, settings='processing = "mine"'))
     original.unlink()
     sent = person.client.get(person.to_trial()["audio"]).data

@@ -7,6 +7,7 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.studies.describe import describe
 from app.studies.plan import Deck, blocks_in_order, group_of
 from app.studies.reading import load_study, parse_study, preset_names, study_source
 from app.studies.schema import Study
@@ -125,6 +126,13 @@ def test_block_orders_balance_place_and_carry_over_within_each_group(count, seat
         (tracked_rhymes(track="per = ['featur']"), "Did you mean 'feature'?"),
         (tracked_rhymes().replace("-40", "-400"), "blocks[1].track.snr_db: Input should be greater"),
         (tracked_rhymes().replace('rule = "transformed"', ""), "blocks[1].track: it needs the key 'rule'"),
+        (
+            tracked_rhymes(block="within.processing = ['vocoded', 'intact']")
+            .replace('"snr_db"', '"processing_channels"')
+            .replace("start = 0", "start = 8")
+            .replace("-40", "1"),
+            "blocks[1].track.channels: there is no such key",
+        ),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("#" * 600_000, "at most 500,000 characters"),
     ],
@@ -153,6 +161,17 @@ def test_a_fault_is_named_by_line_or_key(toml, message):
 def test_a_study_that_could_be_too_loud_or_too_long_is_refused_when_added(lab, toml, message):
     with pytest.raises(EarbenchError, match=message):
         lab.add(toml)
+
+
+@pytest.mark.parametrize(
+    ("tuning", "stated"),
+    [
+        ({"settings": "processing = 'vocoded'\nprocessing_channels = 4"}, "channels = 4,"),
+        ({"settings": "processing = 'vocoded'", "block": "within.processing_channels = [2, 6]"}, "= 2 or 6,"),
+    ],
+)
+def test_the_method_states_the_processors_settings_as_the_block_has_them(tuning, stated):
+    assert stated in describe(parse_study(rhymes(**tuning)))["methods"]["drt"]
 
 
 def test_a_file_from_windows_reads_the_same(tmp_path):

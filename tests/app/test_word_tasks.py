@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from app.paradigms import paradigm
 from app.paradigms._task import Turn
 from app.recordings import import_recordings
+from app.studies.reading import parse_study
 from auditory.errors import EarbenchError
 from auditory.processors import Intact
 from tests.app.booth_page import turn_pages, wait_for_state
@@ -66,7 +67,7 @@ def test_sets_of_unequal_size_need_a_number_of_choices():
 
 
 def scored(word, typed, **settings):
-    task = paradigm("transcription")(**settings)
+    task = paradigm("transcription")(**settings).settled("en", {})
     trial = drawn(task, word)
     correct, columns = task.score(trial.drawn, trial.expected, typed)
     return correct, *columns.values()
@@ -101,6 +102,27 @@ def test_phonemes_pick_the_reading_and_other_languages_go_by_spelling():
     assert scored("see", "sea", material="own")[0]
     assert not scored("see", "sea", material="own", scoring="spelling")[0]
     assert scored("Grüße", "gru\u0308sse", material="own", scoring="spelling")[0]
+
+
+@pytest.mark.parametrize(
+    ("language", "block", "correct"),
+    [
+        ("en-GB", "settings.material = 'own'", "1"),
+        ("de", "settings.material = 'own'", "0"),
+        ("de", "within.material = ['own']", "0"),
+        ("de", "settings = {material = 'own', scoring = 'homophones'}", "1"),
+    ],
+)
+def test_by_default_english_homophones_count_only_in_english(lab, language, block, correct):
+    record(None, "See")
+    person = lab.start(f"language = '{language}'\n[[blocks]]\nparadigm = 'transcription'\n{block}")
+    person.post(person.to_trial(), "submit", text="sea")
+    assert [row["correct"] for row in lab.export()] == [correct]
+
+
+def test_the_bundled_words_are_english_in_any_study():
+    study = parse_study("language = 'de'\n[[blocks]]\nparadigm = 'transcription'")
+    assert study.tasks[0].settings["scoring"] == "homophones"
 
 
 def test_a_sentence_is_scored_word_by_word():
