@@ -12,6 +12,8 @@ from werkzeug.exceptions import HTTPException
 
 from app.lab import words
 from app.lab.accounts import TooManyAttemptsError
+from app.lab.aside import BusyError
+from app.lab.spool import spool_files
 from app.lab.web import console, is_local, public_url, show
 from app.recordings import MAX_UPLOAD_BYTES
 from app.store import accounts
@@ -21,6 +23,7 @@ from auditory.errors import EarbenchError
 MAX_FORM_BYTES = 4_000_000
 _MAX_FORM_PARTS = 20_000
 _OPEN = {"lab.sign_in", "lab.welcome"}
+_STATUS = {TooManyAttemptsError: 429, BusyError: 503}
 _EXPLANATIONS = {
     401: "You have been signed out. Sign in again in another tab, then come back and try once more.",
     404: "There is nothing here. It may have been removed, or the address may be mistyped.",
@@ -68,9 +71,11 @@ def _admit() -> Response | None:
         if request.method != "GET" or _is_from_script():
             abort(401)
         return redirect(url_for("lab.sign_in", next=request.full_path.rstrip("?")))
-    is_recordings = request.endpoint == "lab.add_recordings"
-    request.max_content_length = MAX_UPLOAD_BYTES if is_recordings else MAX_FORM_BYTES
-    request.max_form_memory_size, request.max_form_parts = MAX_FORM_BYTES, _MAX_FORM_PARTS
+    request.max_content_length = request.max_form_memory_size = MAX_FORM_BYTES
+    request.max_form_parts = _MAX_FORM_PARTS
+    if request.endpoint == "lab.add_recordings":
+        request.max_content_length = MAX_UPLOAD_BYTES
+        spool_files()
     _csrf.protect()
     if "\0" in "".join([request.path, *request.values.values()]):
         raise EarbenchError("That text holds a character that cannot be stored.")
@@ -92,7 +97,7 @@ def missing(_rest: str) -> str:
 
 @console.errorhandler(EarbenchError)
 def _refuse(error: EarbenchError) -> ResponseReturnValue:
-    return _refusal(str(error), 429 if isinstance(error, TooManyAttemptsError) else 400)
+    return _refusal(str(error), _STATUS.get(type(error), 400))
 
 
 @console.errorhandler(HTTPException)

@@ -132,7 +132,7 @@ def _response(hz: np.ndarray, level_db: np.ndarray) -> Response:
 
 def _columns(file: Upload, patterns: dict[str, str]) -> tuple[dict[str, list[str]], list[str]]:
     """The columns whose headings fit the patterns, and the headings of the others."""
-    from analysis.tables import parse_table  # pandas is slow to load, and most days never need it
+    from analysis.tables import parse_table  # the server itself never loads pandas
 
     frame = parse_table(file.data, file.name, text=True, max_bytes=_MAX_BYTES)
     headings: dict[str, str] = {}

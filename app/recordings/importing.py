@@ -1,18 +1,18 @@
 """Stores a set of recordings whole or not at all, and never again under that name."""
 
 import csv
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import soundfile
 
+from app.durable import durable_file, put_in_place
 from app.folders import recordings_folder
 from app.paradigms._speech import MATERIAL_NAME, material, material_names
 from app.recordings.matching import Item, matched_groups
@@ -73,14 +73,11 @@ def import_recordings(
         folder = Path(scratch) / "set"
         folder.mkdir()
         _write_set(folder, progress(groups))
-        _sync_folder(folder)
         try:
-            folder.rename(recordings_folder() / name)  # which no system does over a folder that holds files
+            put_in_place(folder, recordings_folder() / name)
         except OSError:
             _require_free(name)
             raise
-    for parent in (recordings_folder(), recordings_folder().parent):
-        _sync_folder(parent)
     return material(name)
 
 
@@ -109,11 +106,11 @@ def _write_set(folder: Path, groups: Iterable[list[Item]]) -> None:
     for group in groups:
         for item, (sound, boundary_s) in zip(group, _of_one_length(group), strict=True):
             file_name = f"{len(rows) + 1:04d}.flac"
-            with _durable(folder / file_name, "w+b") as file:
+            with durable_file(folder / file_name, "w+b") as file:
                 soundfile.write(file, sound.samples, sound.rate_hz, format="FLAC", subtype="PCM_24")
             facts = {"name": item.name, "text": item.entry.text, "file": file_name, "boundary_s": boundary_s}
             rows.append(facts | item.entry.labels)
-    with _durable(folder / MANIFEST, "w", encoding="utf-8", newline="") as file:
+    with durable_file(folder / MANIFEST, "w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
@@ -149,20 +146,3 @@ def _prepared(item: Item) -> tuple[Sound, float | None]:
             "or call the column boundary_ms."
         )
     return sound, boundary_s - start_s
-
-
-@contextmanager
-def _durable(path: Path, mode: str, **options: Any) -> Iterator[IO]:
-    with path.open(mode, **options) as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

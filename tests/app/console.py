@@ -1,6 +1,7 @@
 """An experimenter who uses the console's forms without a browser."""
 
 import io
+import os
 import re
 from html import unescape
 
@@ -16,6 +17,12 @@ PASSWORD = "quiet booth please"
 def sound_of(response):
     assert response.status_code == 200, response.text
     return Sound(*soundfile.read(io.BytesIO(response.data)))
+
+
+def exchange(pipe):
+    """Work that says where it runs, and lasts until it gets an answer."""
+    pipe.send(os.getpid())
+    pipe.recv()
 
 
 class Browser:

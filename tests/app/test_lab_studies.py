@@ -1,4 +1,7 @@
 import io
+import multiprocessing
+import os
+import threading
 import tomllib
 from html.parser import HTMLParser
 
@@ -8,12 +11,13 @@ from hypothesis import strategies as st
 from PIL import Image
 from werkzeug.datastructures import MultiDict
 
+from app.lab.aside import aside
 from app.lab.form.changes import reshaped, submitted
 from app.lab.form.layout import StudyForm
 from app.paradigms import paradigm_names
 from app.studies.reading import parse_study, preset_names, study_source
 from auditory.errors import EarbenchError
-from tests.app.console import Console, sound_of
+from tests.app.console import Console, exchange, sound_of
 from tests.app.harness import Participant
 
 STUDY = """# Why we run this.
@@ -197,6 +201,23 @@ def test_a_faulty_study_is_not_saved(lab, change, cause):
     lab.start(STUDY, comfort_limit_db_spl=75)
     assert cause in console.refused(EDIT, **form_of(console) | change)
     assert console.get("/lab/studies/study/version/1.toml").text == STUDY
+
+
+def test_heavy_work_leaves_the_server_threads_for_the_booths(lab):
+    console = Console(lab)
+    lab.add(STUDY)
+    pipes = [multiprocessing.Pipe() for _ in range(2)]
+    waiting = [threading.Thread(target=aside, args=[exchange, far]) for _, far in pipes]
+    for thread, (near, _) in zip(waiting, pipes, strict=True):
+        thread.start()
+        assert near.recv() != os.getpid()
+    assert "busy" in console.post(EDIT, **form_of(console)).json["error"]
+    for thread, (near, _) in zip(waiting, pipes, strict=True):
+        near.send(None)
+        thread.join()
+    with pytest.raises(EarbenchError, match="cut short"):
+        aside(os._exit, 1)
+    console.do(EDIT, **form_of(console))
 
 
 def test_a_new_study_never_replaces_another(lab):

@@ -9,6 +9,7 @@ from flask_login import current_user
 
 from app.booth.routes import paired_booth, requested_rate_hz, wav_response
 from app.lab import seating, tables
+from app.lab.aside import aside
 from app.lab.levels import Measurement
 from app.lab.pages.booths import BOOTH, require_empty
 from app.lab.web import console, done, found, number_field, show, text_field, upload
@@ -96,7 +97,7 @@ def save_calibration(booth_id: int) -> ResponseReturnValue:
     booth = _own_booth(booth_id)
     if not (draft := _Draft.of(booth)) or draft.ear:
         raise EarbenchError("The measurements are not complete. Please load this page again.")
-    responses = tables.read_response(file) if (file := upload("response")) else {}
+    responses = aside(tables.read_response, file) if (file := upload("response")) else {}
     channels = {
         side: Channel(
             full_scale_db_spl=draft.measurements[side if side in draft.ears else "both"].full_scale_db_spl,

@@ -7,14 +7,15 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from app.lab import words
+from app.lab.aside import add_study, aside
 from app.lab.form.changes import reshaped, submitted
 from app.lab.form.layout import MODES, StudyForm
 from app.lab.web import console, done, show, study_named
 from app.paradigms import paradigm, paradigm_names
-from app.running import catalogue
 from app.store import roster, studies
 from app.store.models import StudyRow
 from app.studies.reading import parse_study
+from app.studies.schema import Study
 from app.studies.survey import Survey, survey
 from auditory.errors import EarbenchError
 
@@ -42,8 +43,9 @@ def reshape(name: str) -> str:
 
 @console.post(f"{_EDIT}/check")
 def check(name: str) -> str:
+    study = study_named(name)
     try:
-        return show("summary", survey=_surveyed(study_named(name), _draft()))
+        return show("summary", survey=_surveyed(study, _parsed(study, _draft())))
     except EarbenchError as error:
         return show("summary", fault=error)
 
@@ -57,12 +59,11 @@ def save(name: str) -> ResponseReturnValue:
             "Someone has saved this study since you opened it. Load the page again to see their changes; "
             "“Edit as text” lets you copy yours first."
         )
-    _surveyed(study, source)
-    number = before.number
-    _, version = catalogue.add_study(source, name)
-    news = f" as version {version.number}. Listeners who have started stay on theirs" * (
-        version.number > number
-    )
+    parsed = _parsed(study, source)
+    if roster.unstarted_with_limit_below(study.id, parsed.ceiling_db_spl):
+        _surveyed(study, parsed)
+    number = add_study(source, name)
+    news = f" as version {number}. Listeners who have started stay on theirs" * (number > before.number)
     return done(f"Saved{news}.", ".study", name=name)
 
 
@@ -71,7 +72,7 @@ def _draft() -> str:
     return source if "as_text" in request.form else submitted(source, request.form)
 
 
-def _surveyed(row: StudyRow, source: str) -> Survey:
+def _parsed(row: StudyRow, source: str) -> Study:
     try:
         study = parse_study(source, row.name)
     except EarbenchError as error:
@@ -80,7 +81,11 @@ def _surveyed(row: StudyRow, source: str) -> Survey:
         ) from error
     if study.name != row.name:
         raise EarbenchError(f"This study's name is {row.name}. For another name, make a copy of it.")
-    measured = survey(study)
+    return study
+
+
+def _surveyed(row: StudyRow, study: Study) -> Survey:
+    measured = aside(survey, study)
     if limited := roster.unstarted_with_limit_below(row.id, measured.loudest_db_spl):
         raise EarbenchError(
             f"The study would reach {measured.loudest_db_spl:g} dB SPL, above the comfort limit of "

@@ -42,7 +42,8 @@ def listener(listener_id: int) -> str:
 def qr_code(listener_id: int) -> Response:
     import segno
 
-    code = segno.make(booth_url(found(ParticipantRow, listener_id)), error="m", micro=False)
+    # Choosing the best mask takes most of the time, and gains little on a random token.
+    code = segno.make(booth_url(found(ParticipantRow, listener_id)), error="m", micro=False, mask=2)
     code.save(file := io.BytesIO(), kind="svg", omitsize=True, light="white")
     return Response(file.getvalue(), mimetype="image/svg+xml")
 

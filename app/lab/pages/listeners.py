@@ -10,6 +10,7 @@ from werkzeug import Response
 
 from app.export.csv_file import write_csv
 from app.lab import tables, words
+from app.lab.aside import aside
 from app.lab.watching import Watch
 from app.lab.web import Paging, console, done, number_field, public_url, show, study_named, upload
 from app.running import catalogue
@@ -67,7 +68,7 @@ def import_listeners(name: str) -> ResponseReturnValue:
     study = study_named(name)
     if not (file := upload("table")):
         raise EarbenchError("Please choose the file that holds the list.")
-    listed = tables.read_listeners(file, _survey(study))
+    listed = aside(tables.read_listeners, file, _survey(study))
     with transaction():
         enrolled = studies.add_participants(study.id, catalogue.checked_codes(listed.codes))
         for listener, profile in zip(enrolled, listed.profiles, strict=True):

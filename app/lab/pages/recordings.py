@@ -1,13 +1,13 @@
 """The lab's own recordings."""
 
-from typing import BinaryIO, cast
-
-from flask import abort, request
+from flask import abort
 from flask.typing import ResponseReturnValue
 
 from app.lab import levels, words
+from app.lab.aside import aside
 from app.lab.listening import played_here
-from app.lab.web import Paging, console, done, show, text_field, upload
+from app.lab.spool import spooled
+from app.lab.web import Paging, console, done, show, text_field
 from app.paradigms._speech import material, material_names
 from app.recordings import import_recordings, recording_sets
 from auditory.corpus import Utterance
@@ -25,14 +25,10 @@ def recordings() -> str:
 @console.post("/recordings")
 def add_recordings() -> ResponseReturnValue:
     name = "-".join(text_field("name", "the set's name", limit=60).lower().split())
-    files = [
-        (file.filename, cast(BinaryIO, file.stream))
-        for file in request.files.getlist("sounds")
-        if file.filename
-    ]
-    if not files:
+    if not (files := spooled("sounds")):
         raise EarbenchError("Please choose the sound files, or a zip of them.")
-    stored = import_recordings(name, files, upload("table"))
+    table = next(((table, path.read_bytes()) for table, path in spooled("table")), None)
+    stored = aside(import_recordings, name, files, table)
     return done(
         f"{words.count(len(stored), 'recording')} stored. Play a few to check them.",
         ".recording_set",

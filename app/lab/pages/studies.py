@@ -10,10 +10,9 @@ from flask import abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from app.lab import jobs
+from app.lab import aside, jobs
 from app.lab.form.document import rewritten
 from app.lab.web import console, done, show, study_named, text_field, upload
-from app.running import catalogue
 from app.store import results, roster, rows
 from app.store import studies as stored
 from app.store.connection import transaction
@@ -47,7 +46,7 @@ def add_study() -> ResponseReturnValue:
     parse_study(source, name)
     if "name" in (table := tomllib.loads(source)):
         source = rewritten(source, table | {"name": name})
-    catalogue.add_study(source, name)
+    aside.add_study(source, name)
     return done(f"{name} is ready to run as it is. Change whatever you like.", ".edit", name=name)
 
 

@@ -5,21 +5,27 @@ import { parse } from "./page.js";
 
 const CHECK_AFTER_MS = 600;
 const editor = () => document.querySelector("#editor");
+const summary = () => document.querySelector("#summary");
 let isChanged = false;
-let timer;
 let checks = 0;
+let checking = Promise.resolve();
 
+async function check(mine) {
+  if (mine !== checks) return;
+  const form = editor();
+  const response = await post(form, form.dataset.check, new FormData(form));
+  const html = await response?.text().catch(() => null);
+  if (!html || mine !== checks) return;
+  summary().replaceChildren(...parse(html).querySelector("#summary").childNodes);
+  summary().ariaBusy = null;
+  showError(editor(), "");
+}
+
+/** A check can take seconds, so they go one at a time, and only the latest counts. */
 function checkSoon(delayMs) {
-  clearTimeout(timer);
-  timer = setTimeout(async () => {
-    const form = editor();
-    const mine = ++checks;
-    const response = await post(form, form.dataset.check, new FormData(form));
-    const summary = response && parse(await response.text()).querySelector("#summary");
-    if (!summary || mine !== checks) return;
-    document.querySelector("#summary").replaceChildren(...summary.childNodes);
-    showError(editor(), "");
-  }, delayMs);
+  const mine = ++checks;
+  summary().ariaBusy = "true";
+  setTimeout(() => (checking = checking.then(() => check(mine))), delayMs);
 }
 
 async function reshape(button) {
@@ -59,7 +65,6 @@ document.addEventListener(
       isChanged ||= !["text", "form"].includes(event.submitter.value);
       return reshape(event.submitter);
     }
-    clearTimeout(timer);
     checks++;
     const next = await submit(editor());
     if (!next) return;

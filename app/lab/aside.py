@@ -1,0 +1,77 @@
+"""Heavy work that the experimenter waits for runs in another process, so that no listener waits for it too.
+
+A `ProcessPoolExecutor` would keep the server from stopping, and would outlive one that is killed.
+"""
+
+import multiprocessing
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from app.factory import database
+from app.running import catalogue
+from auditory.errors import EarbenchError
+
+Result = TypeVar("Result")
+#: The pipe to each idle process, or None until it is needed. A busy one keeps a thread of the server waiting,
+#: and the booths need the rest.
+_idle: list[Connection | None] = [None, None]
+
+
+class BusyError(EarbenchError):
+    """Every process is at work."""
+
+
+def aside(function: Callable[..., Result], *arguments: Any) -> Result:
+    """What `function(*arguments)` returns or raises. It has no app context there."""
+    try:
+        pipe = _idle.pop()
+    except IndexError:
+        raise BusyError("Earbench is busy with an upload or a study. Please try again in a moment.") from None
+    try:
+        pipe = pipe or _started()
+        pipe.send((dict(os.environ), function, arguments))
+        result, error = pipe.recv()
+    except (EOFError, ConnectionError):
+        pipe, error = None, EarbenchError("The work was cut short. Please try again.")
+    finally:
+        _idle.append(pipe)
+    if error:
+        raise error
+    return result
+
+
+def add_study(source: str, name: str) -> int:
+    """Measures the study's levels and stores it. Returns the number of its version."""
+    return aside(_add_study, source, name)
+
+
+def _add_study(source: str, name: str) -> int:
+    with database():
+        return catalogue.add_study(source, name)[1].number
+
+
+def _started() -> Connection:
+    near, far = multiprocessing.Pipe()
+    with far:
+        multiprocessing.get_context("spawn").Process(target=_work, args=[far], daemon=True).start()
+    return near
+
+
+def _work(pipe: Connection) -> None:
+    """Until the server's end of the pipe closes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server
+    with suppress(EOFError, ConnectionError):
+        while True:
+            environment, function, arguments = pipe.recv()
+            os.environ.clear()
+            os.environ.update(environment)  # which names the lab's folder and database
+            try:
+                pipe.send((function(*arguments), None))
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                pipe.send((None, error))
