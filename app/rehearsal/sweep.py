@@ -11,7 +11,7 @@ from app.rehearsal.probes import Probe
 from auditory.cochlea.loops import Floats
 from auditory.cochlea.matching import Mimic, mean_squares
 from auditory.cochlea.model import BAND
-from auditory.cochlea.stages import mean_rates_db
+from auditory.cochlea.stages import RATE_HZ, mean_rates_db
 from auditory.sound import Sound
 
 _NOISE_ABOVE_FLOOR_DB = (2.0, 6.0, 10.0)
@@ -82,7 +82,7 @@ class _SharedRates:
     """Channels are independent, so one run for each level of the noise serves every mix of the three bands."""
 
     def __init__(self, sounds: Sequence[Sound], span_s: dict[str, float]) -> None:
-        self.sounds, self.span_s = sounds, span_s
+        self.sounds, self.span_s = [sound.resampled(RATE_HZ) for sound in sounds], span_s
         self._gains: dict[tuple, Sequence] = {}
         self._sums: dict[tuple, Sequence[Floats]] = {}
         self._rates: dict[tuple, Floats] = {}

@@ -4,6 +4,7 @@ Tables are flat, with a row of CHANNELS after another. With strides known at com
 innermost, the compiler works on many channels per instruction.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,13 @@ _TWO = np.float32(2)
 
 _compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 _inlined = njit(inline="always")
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Starting on a cache line of 64 bytes. Vectors that straddle two slow the loops by more than half."""
+    size = math.prod(shape)
+    room = np.zeros(size + 16, dtype=np.float32)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
 
 
 @_inlined

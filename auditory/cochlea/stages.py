@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auditory.cochlea import loops
-from auditory.cochlea.loops import CHANNELS, Floats
+from auditory.cochlea.loops import CHANNELS, Floats, aligned_zeros
 from auditory.erb import erb_number, erb_spaced_hz, erb_width_hz
 from auditory.errors import EarbenchError
 from auditory.sound import FULL_SCALE_DB_SPL, Sound
@@ -49,8 +49,7 @@ def middle_ear(sound: Sound) -> Floats:
 
 def basilar_membrane(pressure: Floats, *, bank: Bank, gain_db: ArrayLike) -> Floats:
     """Each channel's motion. `gain_db` is the gain at the tip of the tuning curves: one value or 96."""
-    motion = np.empty((len(pressure), CHANNELS), dtype=np.float32)
-    state = np.zeros(loops.STATE_ROWS * CHANNELS, dtype=np.float32)
+    motion, state = aligned_zeros(len(pressure), CHANNELS), aligned_zeros(loops.STATE_ROWS * CHANNELS)
     getattr(loops, bank)(pressure, _coefficients(bank, gain_db), state, motion)
     return motion
 
@@ -60,7 +59,7 @@ def hair_cells(motion: Floats) -> Floats:
     if np.shape(motion)[1:] != (CHANNELS,):
         raise EarbenchError(f"The hair cells need an array of shape (samples, {CHANNELS}).")
     output = np.array(motion, dtype=np.float32, order="C")
-    loops.hair_cells(output, _SLOW_SHARE, _FAST_SHARE, np.zeros(2 * CHANNELS, dtype=np.float32))
+    loops.hair_cells(output, _SLOW_SHARE, _FAST_SHARE, aligned_zeros(2 * CHANNELS))
     return output
 
 
@@ -115,8 +114,8 @@ def stretched(rates_db: Floats, *, floor_db: float, ceiling_db: float) -> Floats
 def _hair_cell_pieces(pressure: Floats, bank: Bank, gain_db: ArrayLike) -> Iterator[tuple[int, Floats]]:
     """Each piece's first sample, and its output, which the next piece overwrites."""
     filter_bank, table = getattr(loops, bank), _coefficients(bank, gain_db)
-    bank_state, cell_state = (np.zeros(rows * CHANNELS, dtype=np.float32) for rows in (loops.STATE_ROWS, 2))
-    buffer = np.empty((_PIECE, CHANNELS), dtype=np.float32)
+    bank_state, cell_state = aligned_zeros(loops.STATE_ROWS * CHANNELS), aligned_zeros(2 * CHANNELS)
+    buffer = aligned_zeros(_PIECE, CHANNELS)
     for start in range(0, len(pressure), _PIECE):
         piece = pressure[start : start + _PIECE]
         output = buffer[: len(piece)]
@@ -126,16 +125,17 @@ def _hair_cell_pieces(pressure: Floats, bank: Bank, gain_db: ArrayLike) -> Itera
 
 
 def _hair_cell_level_db(pressure: Floats, gain_db: ArrayLike) -> NDArray[np.float64]:
-    energy = np.zeros(CHANNELS, dtype=np.float32)
+    energy = aligned_zeros(CHANNELS)
     for _, output in _hair_cell_pieces(pressure, "mbpnl", gain_db):
         loops.add_energy(output, energy)
     return 10 * np.log10(energy.astype(float) / len(pressure))
 
 
 def _coefficients(bank: Bank, gain_db: ArrayLike) -> Floats:
-    table = _unit_coefficients(bank).copy()
-    table[loops.TIP_GAIN] *= 10 ** (np.asarray(gain_db) / 20)
-    return table.astype(np.float32).ravel()
+    table, unit = aligned_zeros(loops.COEFFICIENT_ROWS, CHANNELS), _unit_coefficients(bank)
+    table[:] = unit
+    table[loops.TIP_GAIN] = unit[loops.TIP_GAIN] * 10 ** (np.asarray(gain_db) / 20)
+    return table.ravel()
 
 
 @cache
