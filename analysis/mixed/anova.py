@@ -10,6 +10,7 @@ from analysis.mixed.engine import Engine, Estimates
 from analysis.mixed.formula import Term, read_formula, term_name
 from analysis.mixed.linear import split_space
 from analysis.mixed.model import Model
+from analysis.mixed.sparse import ENOUGH_EXPECTED, inflation
 from auditory.errors import EarbenchError
 
 
@@ -28,11 +29,14 @@ def choose_terms(model: Model, names: Iterable[str] | str | None) -> list[Term]:
     return chosen
 
 
-def likelihood_ratio_tests(model: Model, engine: Engine, terms: list[Term]) -> pd.DataFrame:
+def likelihood_ratio_tests(
+    model: Model, counts: np.ndarray, engine: Engine, terms: list[Term]
+) -> pd.DataFrame:
     larger = [model.terms.without_terms(model.terms.containing(term)) for term in terms]
     smaller = [kept.without_terms([term]) for kept, term in zip(larger, terms, strict=True)]
     maxima = dict(zip(larger + smaller, engine.maxima(larger + smaller), strict=True))
-    chisq, df, notes = [], [], []
+    cell_counts = model.cell_counts(counts)
+    chisq, df, corrections, notes = [], [], {}, []
     for term, with_term, without in zip(terms, larger, smaller, strict=True):
         wide, narrow = (model.fixed_part(nested).orthonormal for nested in (with_term, without))
         nominal = wide.shape[1] - narrow.shape[1]
@@ -51,11 +55,18 @@ def likelihood_ratio_tests(model: Model, engine: Engine, terms: list[Term]) -> p
                 f"The test of {term_name(term)} has {df[-1]} df, not {nominal}: "
                 "cells at 100% or 0% with or without that term carry no evidence about it."
             )
+        if df[-1] and (factor := inflation(model, cell_counts, bounded, wide, narrow)) > 1:
+            corrections[term_name(term)] = factor
+            notes.append(
+                f"The test of {term_name(term)} rests on cells that expect fewer than {ENOUGH_EXPECTED} errors "
+                f"or right answers, where χ² overstates the evidence. Its p is therefore that of χ²/{factor:.2f}; "
+                f"uncorrected, it is {special.chdtrc(df[-1], chisq[-1]):.2g}."
+            )
         if not (maxima[with_term].converged and maxima[without].converged) or gain < -1e-3:
             notes.append(
                 f"A model in the test of {term_name(term)} did not converge, so don't rely on that test."
             )
-    return _table(terms, chisq, df, notes)
+    return _table(terms, chisq, df, notes, corrections)
 
 
 def wald_tests(model: Model, estimates: Estimates, terms: list[Term]) -> pd.DataFrame:
@@ -71,12 +82,16 @@ def wald_tests(model: Model, estimates: Estimates, terms: list[Term]) -> pd.Data
     ]
     notes = ["Wald tests lose power at a ceiling or floor. Use the likelihood-ratio tests."]
     df = [model.fixed.matrix.terms.count(term) for term in terms]
-    return _table(terms, chisq, df, notes if estimates.unbounded.any() else [])
+    return _table(terms, chisq, df, notes if estimates.unbounded.any() else [], {})
 
 
-def _table(terms: list[Term], chisq: list[float], df: list[int], notes: list[str]) -> pd.DataFrame:
+def _table(
+    terms: list[Term], chisq: list[float], df: list[int], notes: list[str], corrections: dict[str, float]
+) -> pd.DataFrame:
+    names = [term_name(term) for term in terms]
     columns = {"chisq": np.array(chisq, float), "df": np.array(df, int)}
-    columns["p"] = np.where(columns["df"] > 0, special.chdtrc(df, chisq), 1.0)
-    table = pd.DataFrame(columns, index=pd.Index([term_name(term) for term in terms], name="term"))
-    table.attrs["notes"] = notes
+    corrected = columns["chisq"] / [corrections.get(name, 1.0) for name in names]
+    columns["p"] = np.where(columns["df"] > 0, special.chdtrc(df, corrected), 1.0)
+    table = pd.DataFrame(columns, index=pd.Index(names, name="term"))
+    table.attrs.update(notes=notes, corrections=corrections)
     return table

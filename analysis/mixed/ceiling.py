@@ -57,8 +57,10 @@ def weak_prior(x: np.ndarray, sizes: np.ndarray, unbounded: np.ndarray) -> np.nd
     return prior
 
 
-def starting_values(x: np.ndarray, offset: np.ndarray, counts: np.ndarray, link: Link) -> np.ndarray:
-    """Roughly the fit without random effects, with a ridge that keeps it finite."""
+def fit_without_random_effects(
+    x: np.ndarray, offset: np.ndarray, counts: np.ndarray, link: Link, *, tolerance: float = 1.0
+) -> np.ndarray:
+    """Rough coefficients, with a ridge that keeps them finite. `tolerance` is twice the gain forgone."""
     beta, rows, ridge = np.zeros(x.shape[1]), np.empty((4, len(x))), 0.2 / link.logit_units**2
     for _ in range(12):
         eta = x @ beta + offset
@@ -66,6 +68,6 @@ def starting_values(x: np.ndarray, offset: np.ndarray, counts: np.ndarray, link:
         gradient = rows[SCORE] @ x - ridge * beta
         step = np.linalg.solve((x.T * rows[WEIGHT]) @ x + ridge * np.eye(len(beta)), gradient)
         beta += step / max(1, (np.abs(x @ step) / (2 + np.abs(eta))).max())
-        if gradient @ step < 1:
+        if gradient @ step < tolerance:
             break
     return beta

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from analysis.mixed.ceiling import find_unbounded, starting_values, weak_prior
+from analysis.mixed.ceiling import find_unbounded, fit_without_random_effects, weak_prior
 from analysis.mixed.formula import Terms
 from analysis.mixed.laplace import Laplace
 from analysis.mixed.linear import split_space, undetermined
@@ -104,7 +104,9 @@ class Earbench:
             surface.modes = modes
             # Random effects flatten the average curve by about this factor.
             flattening = np.sqrt(1 + 0.3 * theta @ theta / unit**2)
-            beta = flattening * starting_values(x, offset / flattening, self.cell_counts, self.model.link)
+            beta = flattening * fit_without_random_effects(
+                x, offset / flattening, self.cell_counts, self.model.link
+            )
             # Each further attempt starts more cautiously.
             summit = climb(surface, np.concatenate([beta / 4 ** len(tried), theta]), tolerance=tolerance)
             if summit.converged:

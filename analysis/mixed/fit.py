@@ -165,14 +165,15 @@ class Fit:
     def anova(self, *, test: str = "lrt", terms: Iterable[str] | str | None = None) -> pd.DataFrame:
         """Type II tests, by likelihood ratio ("lrt") or "wald": chisq, df and p, indexed by term.
 
-        `terms` picks some, and saves the fits for the rest. The table's `attrs["notes"]` holds any caveats.
+        `terms` picks some, and saves the fits for the rest. The table's `attrs["notes"]` holds any caveats,
+        and `attrs["corrections"]` what χ² was divided by to give the p of a term with sparse cells.
         """
         chosen = anova.choose_terms(self.model, terms)
         if test == "wald":
             return anova.wald_tests(self.model, self.estimates, chosen)
         if test != "lrt":
             raise EarbenchError(f"The test is lrt or wald, not {test!r}.")
-        return anova.likelihood_ratio_tests(self.model, self._engine, chosen)
+        return anova.likelihood_ratio_tests(self.model, self._counts, self._engine, chosen)
 
     def marginal_means(
         self, factors: Names, *, by: Names = (), at: Settings = None, level: float = 0.95

@@ -43,3 +43,11 @@ def split_space(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def undetermined(x: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Which of the chosen rows are no combination of the rest."""
     return chosen & (np.linalg.norm(x @ split_space(x[~chosen])[1], axis=1) > 1e-7)
+
+
+def weighted_basis(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span those of `x`, once each row is scaled by the root of its weight."""
+    weighted = x * np.sqrt(weights)[:, None]
+    sizes, directions = np.linalg.eigh(weighted.T @ weighted)
+    kept = sizes > 1e-12 * sizes.max(initial=0)
+    return weighted @ (directions[:, kept] / np.sqrt(sizes[kept]))

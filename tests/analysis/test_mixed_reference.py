@@ -59,6 +59,7 @@ def test_likelihood_ratios_are_drop1s(name):
     fit, answer = load(name)
     expected = pd.DataFrame(answer["drop1_lrt"]).set_index("term")
     assert_allclose(fit.anova().loc[expected.index, ["chisq", "df"]], expected[["chisq", "df"]], atol=1e-4)
+    assert not fit.anova().attrs["corrections"]
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -116,7 +116,8 @@ def _test_sentences(fit: "Fit", tests: pd.DataFrame) -> list[str]:
     sentences, quiet = [], []
     for term in fit.model.terms.terms:
         chisq, df, p = tests.loc[term_name(term), ["chisq", "df", "p"]]
-        statistic = f"χ²({df:.0f}) = {number(chisq)}, {p_clause(p)}"
+        corrected = "corrected " * (term_name(term) in tests.attrs["corrections"])
+        statistic = f"χ²({df:.0f}) = {number(chisq)}, {corrected}{p_clause(p)}"
         if p < _ALPHA:
             effect = f"an effect of {_words(term)}" if len(term) == 1 else f"an interaction of {_words(term)}"
             sentences.append(f"There was {effect}, {statistic}.")
