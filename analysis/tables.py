@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.reading.cells import MAX_BYTES, read_cells
-from analysis.reading.columns import MISSING_MARKS, Column, tidy, to_number
+from analysis.reading.columns import Column, tidy
+from analysis.reading.numbers import MISSING_MARKS, to_number
 from auditory.errors import EarbenchError
 
 #: Flags that keep a trial out of an analysis. A trial with several is counted under the first.
@@ -49,7 +50,7 @@ def parse_table(
     try:
         cells = read_cells(data, header=header, max_bytes=max_bytes, min_columns=1 if text is True else 2)
         columns = _named(
-            [Column.of(tidy(label), cells.body[i].to_numpy()) for i, label in enumerate(cells.names)]
+            [Column.of(tidy(label), cells.body.pop(i).to_numpy()) for i, label in enumerate(cells.names)]
         )
         if text is True:
             return pd.DataFrame({column.name: column.text(missing=()) for column in columns})
@@ -101,7 +102,8 @@ def _without_totals(columns: list[Column]) -> list[Column]:
 
 
 def _typed(columns: list[Column], as_text: set[str], separator: str, quotes_text: bool) -> pd.DataFrame:
-    columns = [c if loose(c.name) in as_text else c.with_decimal_points(separator) for c in columns]
+    read = _plain_numbers([column for column in columns if loose(column.name) not in as_text], separator)
+    columns = [read.get(column.name, column) for column in columns]
     _refuse_units_row(columns)
     # Where numbers are missing as NA and no cell is empty, NA is the file's mark for missing text too.
     marks_na = any(
@@ -114,6 +116,18 @@ def _typed(columns: list[Column], as_text: set[str], separator: str, quotes_text
         missing = ("", "NA") if is_na else ("",)
         typed[column.name] = column.text(missing) if loose(column.name) in as_text else column.typed(missing)
     return pd.DataFrame(typed, copy=False)
+
+
+def _plain_numbers(columns: list[Column], separator: str) -> dict[str, Column]:
+    """Respell each column that holds numbers, or refuse one whose numbers could be read in two ways."""
+    columns = [column.without_unit() for column in columns]
+    pointed = [column.with_decimal_points(separator) for column in columns]
+    decimal_commas = any(new is not old for new, old in zip(pointed, columns, strict=True))
+    for column in columns:
+        column.refuse_accounting_style()
+        if decimal_commas and column.numbers is not None:
+            column.refuse_thousands(".")
+    return {column.name: column for column in pointed}
 
 
 def _refuse_units_row(columns: list[Column]) -> None:

@@ -1,6 +1,7 @@
 """A formula and a table, turned into everything that doesn't depend on the outcomes."""
 
 import itertools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from analysis.mixed.linear import independent_columns, orthonormaliser
 from analysis.mixed.link import Link
 from analysis.mixed.trials import select_trials
 from analysis.mixed.variables import Columns, as_factor, distinct_rows, take
+from analysis.reading.numbers import UNIT
 from auditory.errors import EarbenchError
 
 MAX_RANDOM_COLUMNS = 64
@@ -204,7 +206,8 @@ def _factor_notes(name: str, levels: list[str]) -> list[str]:
     if len(levels) == 1:
         return [f"{name} is always {levels[0]} in these data, so it was left out of the model."]
     words = np.array(levels)[np.isnan(pd.to_numeric(np.array(levels, object), errors="coerce").astype(float))]
-    if 0 < 2 * len(words) < len(levels):
+    measures = [re.fullmatch(rf"[-+−]?[\d.,]+\s*({UNIT}|%)", word, re.IGNORECASE) for word in words]
+    if len(words) and (2 * len(words) < len(levels) or all(measures)):
         return [
             f"{name} is treated as a factor with {len(levels)} levels, as it holds the text '{words[0]}'."
         ]

@@ -5,7 +5,6 @@ import gzip
 import io
 import re
 import statistics
-import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
 
 from auditory.errors import EarbenchError
 
@@ -108,27 +108,29 @@ def _refuse_large(n_bytes: int, max_bytes: int) -> None:
 
 def _workbook_as_csv(data: bytes, max_bytes: int, min_columns: int) -> bytes:
     """The first sheet with `min_columns`, or else the first of the widest."""
-    import openpyxl
-
-    rows: list[tuple] = []
-    width = 0
+    sheets = []
     try:
         _refuse_large(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()), max_bytes)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it skips
-            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()
-                found = [row for row in sheet.values if any(cell is not None for cell in row)]
-                if max(map(len, found), default=0) > width:
-                    rows, width = found, max(map(len, found))
-                if width >= min_columns:
-                    break
-    except EarbenchError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise EarbenchError("it is a damaged workbook, or a zip file that is not .xlsx.") from error
-    _refuse_large(width * len(rows), max_bytes)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in book.sheet_names:
+            sheets.append(book.get_sheet_by_name(name, load_merged_cells=False))
+            if sheets[-1].width >= min_columns:
+                break
+    except (zipfile.BadZipFile, NotImplementedError, CalamineError) as error:
+        raise EarbenchError(
+            f"it is a damaged workbook, or a zip file that is not .xlsx ({error})."
+        ) from error
+    sheet = max(sheets, key=lambda sheet: sheet.width, default=None)
+    if not (sheet and sheet.width):
+        return b""
+    _refuse_large(sheet.width * sheet.height, max_bytes)
     text = io.StringIO()
-    csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
+    # A workbook has no whole numbers, so participant 7 would become 7.0.
+    csv.writer(text).writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheet.iter_rows()
+        if row.count("") < len(row)
+    )
     return b"sep=,\n" + text.getvalue().encode()
 
 

@@ -9,33 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.reading.numbers import UNIT, could_be_thousands, in_accounting_style, to_number
 from auditory.errors import EarbenchError
 
-#: Among numbers, these stand for a missing one. Among words they are words.
-MISSING_MARKS = frozenset(
-    (
-        "",
-        "na",
-        "n/a",
-        "nan",
-        "<na>",
-        "null",
-        "none",
-        ".",
-        "-",
-        "–",
-        "—",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#num!",
-    )
-) | {"#ref!", "#name?", "#null!"}
-_NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 #: A leading zero, or more digits than a float can hold.
 _CODE = re.compile(r"\0(?:0\d+|\d{16,})\0")
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-_UNIT = re.compile(r"(?:^rt|_(?:s|ms|db|hz|spl)|^track_(?:value|threshold|target))$", re.IGNORECASE)
+_MEASURED = re.compile(r"(?:^rt|_(?:s|ms|db|hz|spl)|^track_(?:value|threshold|target))$", re.IGNORECASE)
 _GUARDED = ("'=", "'+", "'-", "'@", "'\t", "'\r")
 
 
@@ -44,13 +23,17 @@ class Column:
     """Row i holds `values[codes[i]]`."""
 
     name: str
-    codes: NDArray[np.intp]
+    codes: NDArray[np.integer]
     values: list[str]
 
     @classmethod
     def of(cls, name: str, cells: NDArray[np.object_]) -> "Column":
         codes, values = pd.factorize(cells)
-        return cls(name, codes, [value.strip() if value.isascii() else tidy(value) for value in values])
+        return cls(
+            name,
+            codes.astype(np.int32),
+            [value.strip() if value.isascii() else tidy(value) for value in values],
+        )
 
     def rows(self, kept: NDArray[np.bool_] | slice) -> "Column":
         codes, used = pd.factorize(self.codes[kept])
@@ -79,29 +62,56 @@ class Column:
         wordy = np.isnan(numbers).all() and set(self.values) - {"", "NA"}
         return None if wordy else np.array(numbers)
 
+    def _respelled(self, pattern: str, replacement: str) -> "Column":
+        """With `pattern` replaced, if that makes numbers of a column that had words."""
+        if self.numbers is not None:
+            return self
+        values, spelling = [], re.compile(pattern, re.IGNORECASE)
+        for value in self.values:
+            values.append(spelling.sub(replacement, value))
+            if to_number(values[-1].replace(",", ".")) is None:
+                return self
+        return Column(self.name, self.codes, values)
+
+    def without_unit(self) -> "Column":
+        """Read "5 dB" as 5 where the column's name gives that unit. Elsewhere it may be a label."""
+        unit = re.search(rf"[ _(\[]({UNIT})[)\]]?$", self.name, re.IGNORECASE)
+        return self._respelled(rf"(?<=\d)\s*{unit[1].replace('_', ' ')}$", "") if unit else self
+
     def with_decimal_points(self, separator: str) -> "Column":
         """Read 7,5 as 7.5, if that makes numbers of the whole column."""
-        first = next((value for value in self.values if value.lower() not in MISSING_MARKS), "")
-        if to_number(first.replace(",", ".")) is None:
+        pointed = self._respelled(",", ".")
+        if pointed.numbers is None or pointed is self:
             return self
-        commas = [value for value in self.values if "," in value]
-        if not commas:
-            return self
-        pointed = Column(self.name, self.codes, [value.replace(",", ".") for value in self.values])
-        if pointed.numbers is None:
-            return self
-        thousands = all(_THOUSANDS.fullmatch(value) for value in commas)
-        if thousands and (separator != ";" or any("." in value for value in self.values)):
+        if separator != ";" or any("." in value for value in self.values):
+            self.refuse_thousands(",")
+        return pointed
+
+    def refuse_thousands(self, mark: str) -> None:
+        marked = [value for value in self.values if mark in value and value != mark]
+        if marked and all(could_be_thousands(value, mark) for value in marked):
             raise EarbenchError(
-                f"'{commas[0]}' in column '{self.name}' could be a decimal or a number of thousands. "
+                f"'{marked[0]}' in column '{self.name}' could be a decimal or a number of thousands. "
                 "Save numbers with a decimal point and no thousands separator."
             )
-        return pointed
+
+    def refuse_accounting_style(self) -> None:
+        doubtful = []
+        for value in self.values if self.numbers is None else ():
+            if in_accounting_style(value):
+                doubtful.append(value)
+            elif to_number(value.replace(",", ".")) is None:
+                return
+        if doubtful and (len(doubtful) < len(self.values) or _MEASURED.search(self.name)):
+            raise EarbenchError(
+                f"'{doubtful[0]}' in column '{self.name}' could be a negative number. "
+                "If it is one, write it with a minus sign in front."
+            )
 
     @property
     def holds_codes(self) -> bool:
         """Whether reading it as numbers would lose something, as with 007 beside 7, or 1.1 beside 1.10."""
-        if self.numbers is None or _UNIT.search(self.name):
+        if self.numbers is None or _MEASURED.search(self.name):
             return False
         if _CODE.search("\0".join(["", *self.values, ""])):
             return True
@@ -123,11 +133,3 @@ class Column:
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
-
-
-def to_number(text: str) -> float | None:
-    """NaN for a mark of a missing number, and None for a word."""
-    text = text.replace("−", "-")
-    if _NUMBER.fullmatch(text):
-        return float(text)
-    return np.nan if text.lower() in MISSING_MARKS else None

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
-from scipy.special import expit
+from scipy.special import chdtrc, expit
 
 from analysis import glmer
 from analysis.mixed import optimise
@@ -105,6 +105,8 @@ def test_a_stray_word_among_numbers_is_pointed_out():
     trials = study().astype({"snr": str})
     trials.loc[0, "snr"] = "1 dB"
     assert "as it holds the text '1 dB'" in glmer(FORMULA, trials).notes[0]
+    labelled = study().assign(snr=lambda t: t["snr"].map("{} dB".format))
+    assert "snr is treated as a factor with 3 levels" in glmer(FORMULA, labelled).notes[0]
 
 
 @pytest.mark.parametrize(("quiet_logit", "finding"), [(50, "right (100%)"), (-50, "wrong (0%)")])
@@ -160,6 +162,28 @@ def test_tests_and_intervals_keep_their_error_rates(quiet_logit):
         covered += list((intervals["lower"] < [0.5, 0, 0.5]) & (intervals["upper"] > [0.5, 0, 0.5]))
     assert 0.015 < np.mean(rejected) < 0.09
     assert 0.915 < np.mean(covered) < 0.985
+
+
+def test_a_term_on_cells_with_one_or_two_errors_keeps_its_error_rate():
+    cells = pd.MultiIndex.from_product([list("abc"), list("ab"), list("ab"), list("abc")], names=list("ghij"))
+    cells = cells.to_frame(index=False).assign(right=100)
+    design, rng = glmer("cbind(right, 150 - right) ~ g * h * i * j", cells), np.random.default_rng(0)
+    accuracy = np.where(cells["g"] == "a", 0.99, 0.75)
+    tests = [design.refit(rng.binomial(150, accuracy)).anova(terms="g:h:i:j") for _ in range(800)]
+    chisq, df, p = np.concatenate(tests).T
+    assert np.mean(chdtrc(df, chisq) < 0.05) > 0.08
+    assert 0.035 < np.mean(p < 0.05) < 0.065
+
+
+def test_the_correction_for_sparse_cells_follows_williams_and_is_named():
+    counts = pd.DataFrame({"ear": ["left", "right"], "wrong": [0, 5]})
+    tests = glmer("cbind(100000 - wrong, wrong) ~ ear", counts).anova()
+    # Williams's q for two rare counts is 1 + 1/(2 total). Smoothing adds half an error to the total.
+    assert tests.attrs["corrections"] == {"ear": pytest.approx(1 + 1.5 / (2 * 5.5), abs=0.05)}
+    chisq, _, p = tests.loc["ear"]
+    assert chisq == pytest.approx(10 * np.log(2), abs=1e-3)
+    assert p == pytest.approx(chdtrc(1, chisq / tests.attrs["corrections"]["ear"]))
+    assert "uncorrected, it is 0.0085" in tests.attrs["notes"][0]
 
 
 def test_a_refit_equals_a_fresh_fit(fit):

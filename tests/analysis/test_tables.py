@@ -61,6 +61,9 @@ SAVED = {
     "empty last column": CLEAN.replace("\n", ",\n"),
     "totals": CLEAN + "Total,,,2\n",
     "true minus": CLEAN.replace("-", "−"),
+    "full-width digits": CLEAN.replace("-7.5", "－７．５"),
+    "units in cells": CLEAN.replace(".5,", ".5 dB,"),
+    "units and decimal commas": CLEAN.replace(",", ";").replace(".5", ",5dB"),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
     "spreadsheet error": CLEAN.replace("2.5,", "2.5,#N/A"),
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -96,6 +99,20 @@ def test_a_number_spelled_two_ways_is_still_a_number():
     assert frame.to_dict("list") == {"level": [5, 5, 10], "rt_s": [0.5, 0.5, 1]}
 
 
+def test_a_unit_is_dropped_only_where_the_name_gives_it():
+    frame = parse("gap (ms),rt_s,masker,n\n5 ms,500 ms,5 dB,1 250\n10,0.5,0 dB,900\n")
+    expected = {"gap (ms)": [5, 10], "rt_s": ["500 ms", "0.5"], "masker": ["5 dB", "0 dB"], "n": [1250, 900]}
+    assert frame.to_dict("list") == expected
+
+
+def test_a_workbook_with_a_stray_cell_in_its_far_corner_is_refused():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "participant", 1
+    book.save(file := io.BytesIO())
+    with pytest.raises(EarbenchError, match="limit"):
+        parse(file.getvalue())
+
+
 def test_columns_can_be_kept_as_text():
     assert parse("Who,y\n1,1\n2,0\n", text=["who"])["Who"].tolist() == ["1", "2"]
     assert parse("id,hz\n1,\n2,NA\n", text=True).to_dict("list") == {"id": ["1", "2"], "hz": ["", "NA"]}
@@ -124,6 +141,9 @@ def test_a_trial_table_is_known_in_any_case():
         (b"a,b\n1,2\n1,2,5\n3,4\n", "row 3 has more cells"),
         (b"id,rt\n,ms\na,1\nb,2\nc,3\n", "row of units"),
         (b'a,n\nx,"1,250"\ny,"2,500"\n', "1,250"),
+        (b"n;rt\n1.250;0,5\n900;0,7\n", "'1.250' in column 'n' could be a decimal or"),
+        (b"a,snr\nx,5\ny,(2.5)\n", "in column 'snr' could be a negative"),
+        (b"a,snr_db\nx,5-\ny,2-\n", "'5-' in column 'snr_db' could be a negative"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
