@@ -1,6 +1,7 @@
-"""Tables as CSV that spreadsheets open safely."""
+"""Rows written as text, quickly, and CSV that spreadsheets open safely."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -26,25 +27,28 @@ def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-class CsvCells(dict[Any, str]):
-    """Each value as it stands in the file. Most recur, and looking them up is far quicker than `csv.writer`."""
+class Cells(dict[Any, str]):
+    """Each value as it stands in a CSV file. Most recur, and looking them up is far quicker than `csv.writer`."""
 
     separator, line_end = ",", "\r\n"
 
+    def written(self, value: Any) -> str:
+        text = cell_text(value)
+        return quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
+
     def __missing__(self, value: Any) -> str:
-        text = self.escaped(cell_text(value))
+        text = self.written(value)
         if len(text) < _LONGEST_KEPT:
             self[value] = text
         return text
 
-    def escaped(self, text: str) -> str:
-        return quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
+    def lines(self, rows: Iterable[Values]) -> Iterator[str]:
+        return map(self.separator.join, map(partial(map, self.__getitem__), rows))
 
-    def write(self, file: TextIO, columns: Sequence[str], rows: Iterable[Values]) -> int:
+    def write(self, file: TextIO, rows: Iterable[Values]) -> int:
         """Returns the number of rows."""
-        join, cell, rest, count = self.separator.join, self.__getitem__, iter(rows), 0
-        file.write(join(map(cell, columns)) + self.line_end)
-        while lines := [join(map(cell, row)) for row in islice(rest, _ROWS_AT_ONCE)]:
+        rest, count = self.lines(rows), 0
+        while lines := list(islice(rest, _ROWS_AT_ONCE)):
             file.write(self.line_end.join([*lines, ""]))
             count += len(lines)
             if len(self) > _CELLS_KEPT:
@@ -62,5 +66,6 @@ def write_values(
 ) -> int:
     # Without the byte-order mark, Excel garbles every letter outside ASCII.
     encoding = "utf-8-sig" if for_excel else "utf-8"
-    with whole_file(path) as partial, partial.open("w", encoding=encoding, newline="") as file:
-        return CsvCells().write(file, columns, rows)
+    with whole_file(path) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
+        Cells().write(file, [columns])
+        return Cells().write(file, rows)

@@ -28,8 +28,10 @@ _TOKEN_CHARACTERS = 32
 _LONG_WORD = re.compile(rf"(/(?:booth|join|welcome)/)?([A-Za-z0-9_-]{{{_TOKEN_CHARACTERS},}})")
 
 
-def iso(time: datetime | None) -> str | None:
-    return time.isoformat("T", "milliseconds") + "Z" if time else None
+def iso(time: datetime | str | None) -> str | None:
+    """To the millisecond. Text is written as `str` writes a time."""
+    text = str(time)
+    return f"{text[:10]}T{text[11:19]}.{text[20:23] or '000'}Z" if time else None
 
 
 class StoredStudy:

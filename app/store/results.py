@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Select, Text, cast, func, select
+from sqlalchemy import Select, Text, cast, func, select, type_coerce
 
 from app.store.models import EventRow, ParticipantRow, ReplyRow, TrackRow, TrialRow, VersionRow, db
 
@@ -25,9 +25,12 @@ def participants_of(study_id: int) -> Sequence[ParticipantRow]:
 
 
 def finished_trials(participant_id: int, names: Iterable[str]) -> Iterator[Any]:
-    """Of each trial that is over: the named fields, then its time, and then its `columns` as JSON text."""
-    fields = [TrialRow.__table__.columns[name] for name in names]
-    query = select(*fields, TrialRow.answered_at, cast(TrialRow.columns, Text))
+    """Of each trial that is over: the named fields, then its time, and then its `columns` as JSON text.
+
+    Values come as the driver gives them, which is quicker: SQLite's flags are numbers, and its times are text.
+    """
+    fields = [type_coerce(TrialRow.__table__.columns[name], Text) for name in (*names, "answered_at")]
+    query = select(*fields, cast(TrialRow.columns, Text))
     query = query.where(TrialRow.participant_id == participant_id, _FINISHED).order_by(TrialRow.step)
     return chain.from_iterable(db.session.connection().execute(query).partitions(_ROWS_AT_ONCE))
 

@@ -14,10 +14,11 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.utils.escape import unescape
 
 from analysis.tables import read_table
 from app.export import TABLES, excel_file
-from app.export.csv_file import CsvCells, write_csv
+from app.export.csv_file import Cells, write_csv
 from app.export.dataset import labels
 from app.export.tables import UNDESCRIBED
 from app.running import catalogue
@@ -142,6 +143,15 @@ def test_excel_keeps_text_as_text_and_reads_like_the_csv(people, export):
     assert read_table(path).equals(read_table(export("t.csv")))
 
 
+def test_excel_holds_text_that_xml_cannot(lab, export):
+    note = " a\x07b\r\n_x0041_ <&]]> {0} \uffff "
+    person = lab.start(rhymes(1))
+    with lab.app.app_context(), transaction():
+        sessions.participant_by_token(person.token).excluded_because = note
+    sheet = openpyxl.load_workbook(export("all.xlsx"))["sessions"]
+    assert unescape(dict(zip(*sheet.values, strict=True))["excluded_because"]) == note
+
+
 def test_more_trials_than_a_sheet_holds_are_refused_and_the_old_file_stays(people, tmp_path, monkeypatch):
     monkeypatch.setattr(excel_file, "MAX_ROWS", 7)
     (path := tmp_path / "old.xlsx").write_text("old")
@@ -258,8 +268,8 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path):
     st.lists(st.none() | st.booleans() | st.text() | st.floats(allow_nan=False) | st.integers(), min_size=2)
 )
 def test_any_values_come_back_from_csv(values):
-    CsvCells().write(file := io.StringIO(newline=""), ["heading"], [values])
-    _, cells = csv.reader(io.StringIO(file.getvalue(), newline=""), strict=True)
+    Cells().write(file := io.StringIO(newline=""), [values])
+    (cells,) = csv.reader(io.StringIO(file.getvalue(), newline=""), strict=True)
     for value, cell in zip(values, cells, strict=True):
         if isinstance(value, str):
             assert cell == ("'" + value if value[:1] in tuple("=+-@\t\r") else value)

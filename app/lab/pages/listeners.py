@@ -1,14 +1,13 @@
 """A study's listeners: enrolling them, and handing out their links."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import io
 from typing import Any
 
 from flask import request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from app.export.csv_file import write_csv
+from app.export.csv_file import Cells
 from app.lab import tables, words
 from app.lab.aside import aside
 from app.lab.watching import Watch
@@ -83,10 +82,11 @@ def import_listeners(name: str) -> ResponseReturnValue:
 def links(name: str) -> Response:
     found, _ = roster.listeners_of(study_named(name).id)
     start = public_url(url_for("booth.page", token=""))
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "links.csv")
-        write_csv(path, ["id", "link"], ({"id": row.code, "link": start + row.token} for row, _ in found))
-        return Response(path.read_bytes(), mimetype="text/csv", headers={"Content-Disposition": "attachment"})
+    Cells().write(
+        file := io.StringIO(), [("id", "link"), *((row.code, start + row.token) for row, _ in found)]
+    )
+    csv = file.getvalue().encode("utf-8-sig")
+    return Response(csv, mimetype="text/csv", headers={"Content-Disposition": "attachment"})
 
 
 @console.get(f"{_LISTENERS}/cards")
