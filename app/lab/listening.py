@@ -4,13 +4,18 @@ from werkzeug import Response
 
 from app.booth.routes import paired_booth, requested_rate_hz, wav_response
 from app.running.delivery import Calibration, Route, deliver
-from app.store import booths
+from app.store import sessions
 from auditory.sound import Sound
 
 
 def played_here(sound: Sound, *, limit_db_spl: float) -> Response:
-    """A booth's computer is turned up for its calibration, so there the calibration applies."""
+    """A booth's computer is turned up, and nobody has said what is plugged in: take its strongest equipment."""
     booth = paired_booth()
-    row = (booth.calibration or booths.calibrations_of(booth)[0]) if booth and booth.calibration_ids else None
-    route = Route(requested_rate_hz(), calibration=Calibration(**row.channels) if row else None)
+    current = map(sessions.calibration_by_id, booth.calibration_ids.values() if booth else ())
+    strongest = max(
+        (Calibration(**row.channels) for row in current),
+        key=lambda both: max(both.left.full_scale_db_spl, both.right.full_scale_db_spl),
+        default=None,
+    )
+    route = Route(requested_rate_hz(), calibration=strongest)
     return wav_response(deliver(sound, route, limit_db_spl=limit_db_spl))

@@ -34,14 +34,21 @@ def current_code(booth: BoothRow) -> str | None:
     return booth.pairing_code if booth.pairing_until and now() < booth.pairing_until else None
 
 
-def pair(booth: BoothRow, response: Response) -> Response:
-    """Make the browser that gets this response the booth's. Another browser's calibration no longer holds."""
+def require_empty(booth: BoothRow) -> None:
+    if (listener := booths.occupant_of(booth.id)) and not listener.finished_at:
+        raise EarbenchError(
+            f"{listener.code} is in {booth.name}. Take them out of it first, on the Live page."
+        )
+
+
+def pair(booth: BoothRow) -> None:
+    """Make this browser the booth's, which it must then `remember`. Another's calibration no longer holds."""
+    require_empty(booth)
     with transaction():
         if not (booth.token and booth.token == request.cookies.get(BOOTH_COOKIE)):
             booth.token, booth.calibration, booth.calibration_ids = new_token(), None, {}
             booth.volume_in_doubt = False
         booth.pairing_code = booth.pairing_until = None
-    return remember(booth, response)
 
 
 def remember(booth: BoothRow, response: Response) -> Response:

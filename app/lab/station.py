@@ -38,7 +38,8 @@ def pair() -> ResponseReturnValue:
         raise EarbenchError(
             "That code is wrong or too old. The booth's page in the console shows the right one."
         )
-    return seating.pair(booth, redirect(url_for(".page"), 303))
+    seating.pair(booth)
+    return seating.remember(booth, redirect(url_for(".page"), 303))
 
 
 @blueprint.get("/api/station")

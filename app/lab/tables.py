@@ -30,6 +30,8 @@ _RESPONSE_COLUMNS = {
     "right": r"(.* )?(right|r)( .*)?",
     "level": r"(?!.*\b(left|right|l|r)\b).*\b(db|spl|level|response|magnitude|raw)\b.*",
 }
+#: A correction is a response upside down. Read as one, it would double each peak.
+_NO_CORRECTION = r"(?!.*\b(correct|compensat|eq\b|equali[sz]|boost|attenuat))"
 _NO_LIMIT = {"", "-", "–", "na", "n/a", "none"}
 _SYNONYMS = {"l": "left", "r": "right", "headphone": "headphones", "speaker": "loudspeaker"}
 
@@ -83,12 +85,12 @@ def profile(transducer: str, ear: str, limit: str, survey: Survey) -> dict[str, 
 
 def read_response(file: Upload) -> dict[str, Response]:
     """For each ear, (Hz, dB re 1 kHz). Dips are cut off at the most that the equaliser may boost."""
-    columns, _ = _columns(file, _RESPONSE_COLUMNS)
+    columns, _ = _columns(file, {name: _NO_CORRECTION + own for name, own in _RESPONSE_COLUMNS.items()})
     sides = ("left", "right") if {"left", "right"} & set(columns) else ("level", "level")
     if not {"frequency", *sides} <= set(columns):
         raise EarbenchError(
             f"{file.name} needs a column headed “frequency”, and either one headed “level” or two headed "
-            "“left” and “right”."
+            "“left” and “right”. They hold what the equipment puts out, and not a correction."
         )
     try:
         hz = _frequencies_hz(columns["frequency"])

@@ -1,4 +1,5 @@
 import io
+import time
 from datetime import timedelta
 
 import numpy as np
@@ -124,6 +125,25 @@ def test_each_listener_gets_the_calibration_of_their_equipment(lab):
         console.send(listener, booth)
         assert next_trial_db_fs(listener) == pytest.approx([level_db_fs] * 2, abs=0.2)
         console.do(f"{console.page_of(listener)}/leave")
+    # The loudspeaker was used last, but the experimenter may have put the headphones on.
+    assert levels_db_fs(booth.get("/lab/studies/study/hear/sound"))[0] == pytest.approx(-45, abs=0.2)
+
+
+def test_a_booth_keeps_its_calibration_while_a_listener_is_in_it(lab):
+    console, listener = Console(lab), lab.start(STUDY)
+    booth = console.booth(calibrated=True)
+    console.send(listener, booth)
+    for action in ("code", "pair", "remove"):
+        assert "P001 is in Booth 1" in console.refused(f"{booth.path}/{action}")
+    assert next_trial_db_fs(listener)[0] == pytest.approx(-45, abs=0.2)
+
+
+def test_readings_that_were_left_lying_cannot_be_saved(lab, monkeypatch):
+    booth = Console(lab).booth()
+    booth.measure()
+    later = time.time() + 3600
+    monkeypatch.setattr("time.time", lambda: later)
+    assert "not complete" in booth.refused(f"{booth.path}/calibrate/save")
 
 
 @pytest.mark.parametrize("how", ["sent", "by hand", "unfinished calibration"])
@@ -160,6 +180,8 @@ def test_a_response_counts_from_1_khz_and_its_boost_is_bounded(table):
     ("table", "cause"),
     [
         ("kHz,dB\n0.1,0\n1,0\n8,0", "in Hz"),
+        ("frequency,Correction (dB)\n100,0\n2000,-9", "not a correction"),
+        ("frequency,left EQ,right EQ\n100,0,0\n2000,-9,-9", "not a correction"),
         ("frequency,left\n100,0\n2000,0", "two headed"),
         ("frequency,level\n100,0\n1000,loud\n2000,0", "loud"),
         ("frequency,level\n100,0\n100,1\n2000,0", "twice"),

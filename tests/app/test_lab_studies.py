@@ -5,7 +5,9 @@ import threading
 import tomllib
 from html.parser import HTMLParser
 
+import psutil
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -17,6 +19,7 @@ from app.lab.form.layout import StudyForm
 from app.paradigms import paradigm_names
 from app.studies.reading import parse_study, preset_names, study_source
 from auditory.errors import EarbenchError
+from auditory.sound import Sound
 from tests.app.console import Console, exchange, sound_of
 from tests.app.harness import Participant
 
@@ -218,6 +221,25 @@ def test_heavy_work_leaves_the_server_threads_for_the_booths(lab):
     with pytest.raises(EarbenchError, match="cut short"):
         aside(os._exit, 1)
     console.do(EDIT, **form_of(console))
+
+
+def test_more_files_than_may_be_open_are_uploaded_and_leave_nothing_behind(lab, tmp_path, monkeypatch):
+    resource, console = pytest.importorskip("resource"), Console(lab)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    soundfile.write(
+        wav := io.BytesIO(), Sound.tone(500, 1.4, 192_000, level_db_spl=60).samples, 192_000, format="WAV"
+    )
+    sounds = [(io.BytesIO(wav.getvalue()), f"{number}.wav") for number in range(40)]
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    aside(os.getpid)  # so that its process starts under the usual limit
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 20, limits[1]))
+    try:
+        console.do("recordings", name="many", sounds=sounds)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert "40 recordings stored" in console.text("recordings/many")
+    assert not list(scratch.iterdir())
 
 
 def test_a_new_study_never_replaces_another(lab):

@@ -52,15 +52,17 @@ def booth(booth_id: int) -> str:
 
 @console.post(f"{BOOTH}/code")
 def offer_code(booth_id: int) -> ResponseReturnValue:
+    seating.require_empty(booth := found(BoothRow, booth_id))
     with transaction():
-        seating.offer_code(found(BoothRow, booth_id))
+        seating.offer_code(booth)
     return done("", ".booth", booth_id=booth_id)
 
 
 @console.post(f"{BOOTH}/pair")
 def pair_here(booth_id: int) -> ResponseReturnValue:
     booth = found(BoothRow, booth_id)
-    return seating.pair(booth, done(f"This browser is now {booth.name}.", ".booth", booth_id=booth_id))
+    seating.pair(booth)
+    return seating.remember(booth, done(f"This browser is now {booth.name}.", ".booth", booth_id=booth_id))
 
 
 @console.post(f"{BOOTH}/greeting")
@@ -73,7 +75,7 @@ def set_greeting(booth_id: int) -> ResponseReturnValue:
 @console.post(f"{BOOTH}/volume")
 def confirm_volume(booth_id: int) -> ResponseReturnValue:
     booth = found(BoothRow, booth_id)
-    require_empty(booth)
+    seating.require_empty(booth)
     with transaction():
         booth.volume_in_doubt = False
     return done(f"{booth.name} counts as calibrated again.")
@@ -82,14 +84,7 @@ def confirm_volume(booth_id: int) -> ResponseReturnValue:
 @console.post(f"{BOOTH}/remove")
 def remove_booth(booth_id: int) -> ResponseReturnValue:
     booth = found(BoothRow, booth_id)
-    require_empty(booth)
+    seating.require_empty(booth)
     with transaction():
         rows.remove(booth)
     return done(f"{booth.name} is removed.", ".booths")
-
-
-def require_empty(booth: BoothRow) -> None:
-    if (listener := stored.occupant_of(booth.id)) and not listener.finished_at:
-        raise EarbenchError(
-            f"{listener.code} is in {booth.name}. Take them out of it first, on the Live page."
-        )

@@ -1,5 +1,6 @@
 """The guided calibration. It runs on the booth's own browser, because that is what it measures."""
 
+import time
 from dataclasses import asdict, dataclass
 from typing import cast
 
@@ -11,7 +12,7 @@ from app.booth.routes import paired_booth, requested_rate_hz, wav_response
 from app.lab import seating, tables
 from app.lab.aside import aside
 from app.lab.levels import Measurement
-from app.lab.pages.booths import BOOTH, require_empty
+from app.lab.pages.booths import BOOTH
 from app.lab.web import console, done, found, number_field, show, text_field, upload
 from app.running.delivery import Calibration, Channel, Ear
 from app.store import rows
@@ -20,6 +21,7 @@ from app.store.models import BoothRow, CalibrationRow
 from auditory.errors import EarbenchError
 
 _PAGE = f"{BOOTH}/calibrate"
+_DRAFT_LASTS_S = 15 * 60  # after a longer break, someone may have turned the volume
 
 
 @dataclass
@@ -33,15 +35,15 @@ class _Draft:
 
     @classmethod
     def of(cls, booth: BoothRow) -> "_Draft | None":
-        kept = session.get("calibration")
-        if not kept or kept["booth_id"] != booth.id:
+        kept, until = session.get("draft", (None, 0))
+        if time.time() > until or kept["booth_id"] != booth.id:
             return None
         return cls(
             **kept | {"measurements": {ear: Measurement(**m) for ear, m in kept["measurements"].items()}}
         )
 
     def keep(self) -> None:
-        session["calibration"] = asdict(self)
+        session["draft"] = asdict(self), time.time() + _DRAFT_LASTS_S
 
     @property
     def ear(self) -> str | None:
@@ -74,7 +76,7 @@ def start_calibration(booth_id: int) -> ResponseReturnValue:
 
 @console.post(f"{_PAGE}/cancel")
 def cancel_calibration(booth_id: int) -> ResponseReturnValue:
-    session.pop("calibration", None)
+    session.pop("draft", None)
     return done("", ".calibrate", booth_id=booth_id)
 
 
@@ -117,7 +119,7 @@ def save_calibration(booth_id: int) -> ResponseReturnValue:
     with transaction():
         booth.calibration, booth.volume_in_doubt = rows.add(row), False
         booth.calibration_ids = others | {draft.transducer: row.id}
-    del session["calibration"]
+    del session["draft"]
     return done(f"{booth.name} is calibrated. Leave its volume where it is.", ".booth", booth_id=booth_id)
 
 
@@ -125,7 +127,7 @@ def _own_booth(booth_id: int) -> BoothRow:
     booth = found(BoothRow, booth_id)
     if paired_booth() is not booth:
         raise EarbenchError(f"{booth.name} can be calibrated only from its own computer.")
-    require_empty(booth)
+    seating.require_empty(booth)
     return booth
 
 
