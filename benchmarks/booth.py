@@ -32,7 +32,7 @@ ANSWER_TO_DECODED = """async ([stepUrl, count]) => {
     const start = performance.now();
     step = await server.send(step.id, { choice: step.choices[0].id, rt_s: 1 });
     if (step.kind !== "trial") continue;
-    await context.decodeAudioData(await server.audio(step.audio, context.sampleRate));
+    await context.decodeAudioData(await server.audio(step, context.sampleRate));
     waits.push([performance.now() - start, 1000 * step.pause_s]);
   }
   return waits;

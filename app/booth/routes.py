@@ -10,7 +10,7 @@ from werkzeug.exceptions import NotFound, TooManyRequests
 from app.booth.rate_limit import RateLimit
 from app.running import playback
 from app.running.delivery import DEFAULT_RATE_HZ, MAX_RATE_HZ, MIN_RATE_HZ, TooLoudError
-from app.running.sitting import Sitting, StaleStepError, UnknownLinkError
+from app.running.sitting import LONG_GAP, Sitting, StaleStepError, UnknownLinkError
 from app.running.steps import Answer
 from app.store import sessions
 from app.store.models import BoothRow
@@ -54,21 +54,20 @@ def screen_request() -> None:
 
 @blueprint.get("/booth/<token>")
 def page(token: str) -> str:
-    return render_template("booth.html", study=Sitting.open(token, None).study, token=token)
+    study = Sitting.open(token, None).study
+    return render_template("booth.html", study=study, token=token, long_gap_s=LONG_GAP.total_seconds())
 
 
 @blueprint.get("/api/booth/<token>/step")
 def current_step(token: str) -> Response:
-    """With the step come the pages that a browser which has just loaded may need first."""
+    """After a long gap, the step comes with the pages to see first. A page that stayed open says `returning`."""
     sitting = Sitting.begin(token, paired_booth())
     playback.warm_up(sitting.version.design)
     step = _step_json(sitting)
-    block = sitting.course.current_task(sitting.progress)
-    if block and step["choices"] and step.get("sound") != "volume":
-        step["volume"] = _with_audio(sitting, sitting.course.volume_page())
-        if sitting.is_after_long_gap:
-            reminder = [] if step.get("sound") == "example" else [sitting.course.instructions_page(block)]
-            step["reminders"] = [step["volume"], *(_with_audio(sitting, page) for page in reminder)]
+    if "volume" in step and (sitting.is_after_long_gap or "returning" in request.args):
+        step["reminders"] = [step["volume"]]
+        if (block := sitting.course.current_task(sitting.progress)) and step.get("sound") != "example":
+            step["reminders"].append(_with_audio(sitting, sitting.course.instructions_page(block)))
     return jsonify(step)
 
 
@@ -89,13 +88,13 @@ def answer(token: str, step_id: int) -> Response:
 
 @blueprint.get("/api/booth/<token>/step/<int(max=2000000000):step_id>/audio")
 def trial_audio(token: str, step_id: int) -> Response:
-    return wav_response(playback.trial_wav(Sitting.open(token, paired_booth()), step_id, requested_rate_hz()))
+    return wav_response(playback.trial_wav(_listening(token), step_id, requested_rate_hz()))
 
 
 @blueprint.get("/api/booth/<token>/sound/<any(volume, example):name>")
 def page_audio(token: str, name: str) -> Response:
     make = playback.volume_wav if name == "volume" else playback.example_wav
-    return wav_response(make(Sitting.open(token, paired_booth()), requested_rate_hz()))
+    return wav_response(make(_listening(token), requested_rate_hz()))
 
 
 @blueprint.errorhandler(EarbenchError)
@@ -117,17 +116,27 @@ def wav_response(wav: bytes) -> Response:
     return Response(wav, mimetype="audio/wav")
 
 
+def _listening(token: str) -> Sitting:
+    """A booth that loses its calibration would play louder, so the page says what its volume was set for."""
+    sitting = Sitting.open(token, paired_booth())
+    if request.args.get("equipment", sitting.equipment_key) != sitting.equipment_key:
+        raise StaleStepError("The equipment has changed since the volume was set.")
+    return sitting
+
+
 def _step_json(sitting: Sitting) -> dict[str, Any]:
     kind, view = sitting.shown()
     participant = sitting.participant
     step = {"id": participant.step, "kind": kind, "progress": sitting.course.fraction_done(sitting.progress)}
     if kind == "trial":
         step["audio"] = url_for(".trial_audio", token=participant.token, step_id=participant.step)
+    if view["choices"] and sitting.course.is_among_tasks(sitting.progress):
+        step["volume"] = _with_audio(sitting, sitting.course.volume_page())
     return _with_audio(sitting, view) | step
 
 
 def _with_audio(sitting: Sitting, view: dict[str, Any]) -> dict[str, Any]:
-    view = view | {"lead_in_s": sitting.lead_in_s}
+    view = view | {"lead_in_s": sitting.lead_in_s, "equipment": sitting.equipment_key}
     if "sound" in view:
         view["audio"] = url_for(".page_audio", token=sitting.participant.token, name=view["sound"])
     return view

@@ -90,6 +90,11 @@ class Course:
         block = None if self.is_over(progress) else self.stages[progress.stage].block
         return block if isinstance(block, TaskBlock) else None
 
+    def is_among_tasks(self, progress: Progress) -> bool:
+        """The volume has been set, and there are sounds to come."""
+        places = [place for place, stage in enumerate(self.stages) if isinstance(stage.block, TaskBlock)]
+        return bool(places) and places[0] < progress.stage <= places[-1] and not progress.ended_early
+
     def fraction_done(self, progress: Progress) -> float:
         sizes = [self._size(stage) for stage in self.stages]
         if self.is_over(progress):

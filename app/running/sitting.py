@@ -97,6 +97,12 @@ class Sitting:
         )
 
     @property
+    def equipment_key(self) -> str:
+        """When this changes, the volume that was set no longer holds."""
+        calibration_id = self.calibration.id if self.calibration else 0
+        return f"{self.equipment.transducer}-{self.played_ear}-{calibration_id}"
+
+    @property
     def is_after_long_gap(self) -> bool:
         return bool(self.participant.answered_at and now() - self.participant.answered_at > LONG_GAP)
 

@@ -17,6 +17,8 @@ from flask import Flask
 from app.cli import main
 from app.running import catalogue
 from app.store import sessions
+from app.store.connection import transaction
+from app.store.models import BoothRow, CalibrationRow, db
 
 
 def earbench(*arguments, fails=False):
@@ -49,6 +51,18 @@ class Lab:
         """Add a study and enrol one participant."""
         self.add(toml)
         return self.enrol(**profile)
+
+    def change(self, table, **values):
+        """In every row, behind the server's back."""
+        with self.app.app_context(), transaction():
+            db.session.query(table).update(values)
+
+    def calibrate(self, left, right):
+        """A calibrated booth. Returns the value of its browser's cookie."""
+        with self.app.app_context(), transaction():
+            calibration = CalibrationRow(booth_name="A", channels={"left": left, "right": right})
+            db.session.add(BoothRow(name="A", token="paired", calibration=calibration))
+        return "paired"
 
     def export(self, study="study"):
         earbench("export", study, "-o", self.folder / "export.csv")

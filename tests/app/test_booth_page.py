@@ -1,5 +1,7 @@
 """The booth page in a real browser, against a real server process."""
 
+from app.booth.routes import BOOTH_COOKIE
+from app.store.models import BoothRow, ParticipantRow, TrialRow
 from tests.app.booth_page import answer_trials, choose, title, turn_pages, violations, wait_for_state
 from tests.app.harness import earbench
 from tests.app.studies import rhymes, tracked_rhymes
@@ -90,6 +92,90 @@ def test_a_new_browser_and_server_resume_the_same_trial_after_setting_the_volume
     last = lab.export()[-1]
     assert (last["trial"], last["track_value"], last["plays"]) == ("8", "-7", "2")
     assert last["audio_sha256"] == before.audio_sha256
+
+
+def test_a_new_browser_sets_the_volume_though_it_comes_during_a_pause_and_at_a_question(lab, server, page):
+    question = '[[blocks]]\nquestions = [{name = "tired", ask = "Tired?"}]'
+    person = lab.start(rhymes(1) + question + rhymes(1, block='name = "again"'))
+    person.answer()
+    lab.change(ParticipantRow, hold="paused")
+    page.goto(server.link(person))
+    wait_for_state(page, "paused")
+    lab.change(ParticipantRow, hold=None)
+    assert title(page) == "Set the volume"
+    choose(page)
+    assert title(page) == "Tired?"
+
+
+def test_after_a_long_gap_volume_and_instructions_return_even_to_a_tab_that_stayed_open(lab, server, page):
+    def an_hour_passes():
+        page.evaluate("((now) => { Date.now = () => now() + 3600_000; })(Date.now)")
+
+    def assert_reminded():
+        for heading in ("Set the volume", "Which word?"):
+            assert title(page) == heading
+            choose(page)
+        wait_for_state(page, "answer")
+
+    page.goto(server.link(lab.start(rhymes(2))))
+    turn_pages(page)
+    wait_for_state(page, "answer")
+    an_hour_passes()
+    choose(page)
+    assert_reminded()
+    page.keyboard.press("Escape")
+    assert title(page) == "Stopped"
+    an_hour_passes()
+    choose(page)
+    assert_reminded()
+    choose(page)
+    wait_for_state(page, "done")
+    assert [row["interrupted"] for row in lab.export()] == ["0", "1", "0"]
+
+
+def test_a_booth_that_loses_its_calibration_plays_nothing_until_the_volume_is_set(lab, server, page):
+    """At its calibrated volume, nominal levels would come out 20 dB too loud."""
+    person, channel = lab.start(rhymes(2)), {"full_scale_db_spl": 120}
+    cookie = {"name": BOOTH_COOKIE, "value": lab.calibrate(channel, channel), "url": server.url}
+    page.context.add_cookies([cookie])
+    page.goto(server.link(person))
+    assert title(page) == "Welcome"
+    turn_pages(page)
+    wait_for_state(page, "answer")
+    page.keyboard.press("Escape")
+    assert title(page) == "Stopped"
+    lab.change(BoothRow, token="another computer")
+    choose(page)
+    assert (title(page), person.stored(person.step()).plays) == ("Set the volume", 0)
+    answer_trials(page, 1)
+    assert [row["calibrated"] for row in lab.export()] == ["1", "0"]
+
+
+def test_a_sound_that_cannot_be_made_is_explained(lab, server, page):
+    person = lab.start(rhymes(1))
+    lab.change(TrialRow, recipe=person.stored(person.to_trial()).recipe | {"paradigm": "removed"})
+    page.goto(server.link(person))
+    choose(page)
+    wait_for_state(page, "fault")
+    assert "no paradigm 'removed'" in page.inner_text("main")
+
+
+def test_a_lost_reply_stores_one_row_and_the_markup_tells_no_answer(lab, server, page):
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    page.goto(server.link(lab.start('[[blocks]]\nparadigm = "rise_fall"\ntrials_per_cell = 1')))
+    markup = set()
+    for _ in range(2):
+        turn_pages(page)
+        wait_for_state(page, "answer")
+        markup.add(page.inner_html("main"))
+        page.route("**/step/*", lose_the_reply, times=1)
+        choose(page)
+        page.wait_for_selector("main:not([data-state=wait])")
+    wait_for_state(page, "done")
+    assert (len(markup), sorted(row["expected"] for row in lab.export())) == (1, ["fall", "rise"])
 
 
 def test_a_reload_comes_back_to_the_same_trial(lab, server, page):

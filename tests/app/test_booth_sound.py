@@ -128,12 +128,13 @@ def test_stop_also_silences_a_sound_that_was_answered_early(lab, server, tab):
 
 
 def test_audio_that_suspends_in_mid_sound_interrupts_the_trial(lab, server, tab):
-    tab.goto(server.link(lab.start(rhymes(1, settings=LONG))))
+    tab.goto(server.link(person := lab.start(tracked_rhymes(1, settings=LONG))))
     turn_pages(tab)
     wait_for_sound(tab)
     tab.evaluate("recorder.context.suspend()")
     assert title(tab) == "Ready?"
     assert [(row["interrupted"], row["response"]) for row in lab.export()] == [("1", "")]
+    assert person.stored(person.step()).track_value == 0
 
 
 def test_audio_that_never_starts_gives_a_prompt_and_no_answer(lab, server, page):

@@ -13,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.booth.routes import BOOTH_COOKIE, MAX_REQUESTS_PER_MINUTE
-from app.store.models import BoothRow, CalibrationRow, EventRow, ParticipantRow, ReplyRow, TrackRow, db, now
+from app.running.delivery import Route, deliver
+from app.store.models import EventRow, ParticipantRow, ReplyRow, TrackRow, db, now
 from auditory.sound import Sound
 from tests.app.harness import Participant, earbench
 from tests.app.postgresql import on_both_databases
@@ -25,12 +26,6 @@ def rows_of(lab, table):
         return db.session.query(table).all()
 
 
-def change_participant(lab, **values):
-    with lab.app.app_context():
-        db.session.query(ParticipantRow).update(values)
-        db.session.commit()
-
-
 def heard(person, step, rate_hz=48_000):
     response = person.client.get(step["audio"], query_string={"rate": rate_hz})
     assert response.status_code == 200, response.json
@@ -38,11 +33,7 @@ def heard(person, step, rate_hz=48_000):
 
 
 def pair_with_booth(lab, person, left, right):
-    with lab.app.app_context():
-        calibration = CalibrationRow(booth_name="A", channels={"left": left, "right": right})
-        db.session.add(BoothRow(name="A", token="paired", calibration=calibration))
-        db.session.commit()
-    person.client.set_cookie(BOOTH_COOKIE, "paired")
+    person.client.set_cookie(BOOTH_COOKIE, lab.calibrate(left, right))
 
 
 @on_both_databases
@@ -83,18 +74,33 @@ def test_the_same_answer_counts_once_and_another_is_refused(lab):
 @on_both_databases
 def test_interleaved_tracks_export_in_order_and_end_honestly(lab):
     track = 'per = ["part"]\norder = "alternating"'
-    person = lab.start(tracked_rhymes(3, block='within.part = ["whole", "rest"]', track=track))
+    toml = tracked_rhymes(3, block='within.part = ["whole", "rest"]', track=track)
+    person = lab.start(toml.replace("start = 0", "start = 10").replace("[1]", "[2]"))
+    person.to_trial()
+    with lab.app.app_context():  # a study file gives all of a block's staircases one start
+        db.session.query(TrackRow).filter_by(name="rest").update({"value": -10})
+        db.session.commit()
     for turn in range(6):
         person.answer(right=turn % 2 == 0)
     rows = lab.export()
     assert [(row["track"], row["track_value"], row["snr_db"], row["correct"]) for row in rows[:4]] == [
-        *(("whole", "0", "0", "1"), ("rest", "0", "0", "0")),
-        *(("whole", "-1", "-1", "1"), ("rest", "1", "1", "0")),
+        *(("whole", "10", "10", "1"), ("rest", "-10", "-10", "0")),
+        *(("whole", "8", "8", "1"), ("rest", "-8", "-8", "0")),
     ]
     assert [(row["track_outcome"], row["track_threshold"]) for row in rows[4:]] == [
         ("too few reversals", "")
     ] * 2
     assert person.step()["kind"] == "done"
+
+
+@pytest.mark.parametrize(("right", "bound"), [(False, "easiest"), (True, "hardest")])
+def test_answers_at_a_bound_are_stored_as_given_and_give_no_threshold(lab, right, bound):
+    toml = tracked_rhymes(500).replace("[1]", "[40]").replace("max_at_bound = 10000", "")
+    lab.start(toml).finish(right)
+    rows = lab.export()
+    at_bound = ("-40", "1") if right else ("15", "0")
+    assert [(row["track_value"], row["correct"]) for row in rows[1:]] == [at_bound] * 5
+    assert (rows[-1]["track_outcome"], rows[-1]["track_threshold"]) == (f"stuck at the {bound} value", "")
 
 
 def test_a_second_tracked_block_has_tracks_of_its_own(lab):
@@ -190,10 +196,10 @@ def test_a_link_reaches_only_its_own_step(lab):
         assert person.client.get(url).status_code == 404
 
 
-@pytest.mark.parametrize("name", ["repetition", "rise_fall", "bubbles"])
+@pytest.mark.parametrize("name", ["repetition", "rise_fall", "bubbles", "huggins", "antiphase"])
 def test_trials_whose_answers_differ_look_the_same(lab, name):
     person = lab.start(
-        f'[[blocks]]\nparadigm = "{name}"\n' + ("" if name == "bubbles" else "trials_per_cell = 3")
+        f'[[blocks]]\nparadigm = "{name}"\n' + ("" if name == "bubbles" else "trials_per_cell = 4")
     )
     looks, answers = set(), set()
     while (step := person.to_trial())["kind"] == "trial":
@@ -216,7 +222,8 @@ def test_either_word_of_a_pair_looks_the_same(lab):
             for key, value in step.items()
             if key not in ("id", "audio", "progress", "choices", "volume")
         }
-        looks.setdefault(pair, set()).add((json.dumps(view), len(person.client.get(step["audio"]).data)))
+        audio = person.client.get(step["audio"])
+        looks.setdefault(pair, set()).add((json.dumps(view), str(audio.headers), len(audio.data)))
         person.answer()
     assert (len(looks), {len(look) for look in looks.values()}) == (96, {1})
 
@@ -250,6 +257,22 @@ def test_a_sound_keeps_its_level_and_length_at_any_rate(lab, rate_hz):
     assert sound.rate_hz == rate_hz
     assert sound.duration_s == pytest.approx(reference.duration_s, abs=1e-4)
     assert sound.level_db_spl == pytest.approx(70, abs=0.1)
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 48_000, 96_000])
+def test_a_tone_is_delivered_with_its_length_pitch_and_level(rate_hz):
+    wav = deliver(Sound.tone(1000, 0.5, 22_050, level_db_spl=70), Route(rate_hz), limit_db_spl=85)
+    tone = Sound(*soundfile.read(io.BytesIO(wav)))
+    assert (tone.rate_hz, tone.duration_s) == (rate_hz, 0.5)
+    assert np.abs(np.fft.rfft(tone.samples)).argmax() / tone.duration_s == 1000
+    assert tone.level_db_spl == pytest.approx(70, abs=0.1)
+
+
+def test_a_gap_of_400_ms_reaches_the_page_as_19200_frames(lab):
+    person = lab.start('[[blocks]]\nparadigm = "huggins"\nsettings.gap_s = 0.4')
+    strides = np.diff(np.flatnonzero(heard(person, person.to_trial()).samples[:, 0]))
+    # The ramps on both sides end in a sample or two of zero.
+    assert strides[strides > 100] == pytest.approx([19_200 + 4] * 2, abs=2)
 
 
 def test_calibration_follows_the_paired_browser_and_sets_each_ear(lab):
@@ -305,7 +328,7 @@ def test_after_a_long_gap_the_instructions_return_and_a_new_session_starts(lab):
     person = lab.start(rhymes())
     person.answer()
     before = person.step()
-    change_participant(lab, answered_at=now() - timedelta(days=7))
+    lab.change(ParticipantRow, answered_at=now() - timedelta(days=7))
     after = person.step()
     assert [page["title"] for page in after.pop("reminders")] == ["Set the volume", "Which word?"]
     assert after == before
@@ -316,12 +339,12 @@ def test_after_a_long_gap_the_instructions_return_and_a_new_session_starts(lab):
 def test_a_pause_keeps_the_answer_in_flight_and_then_the_place(lab):
     person = lab.start(rhymes())
     step = person.to_trial()
-    change_participant(lab, hold="paused")
+    lab.change(ParticipantRow, hold="paused")
     held = person.post(step, step["choices"][0]["id"]).json
     assert (held["title"], held["choices"], len(lab.export())) == ("Paused", [], 1)
-    change_participant(lab, hold=None)
+    lab.change(ParticipantRow, hold=None)
     assert (person.step()["kind"], person.step()["id"]) == ("trial", step["id"] + 1)
-    change_participant(lab, hold="stopped")
+    lab.change(ParticipantRow, hold="stopped")
     assert person.step()["kind"] == "done"
 
 

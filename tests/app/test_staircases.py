@@ -75,11 +75,13 @@ def test_harder_may_be_upwards():
 
 def test_a_wrong_first_answer_is_no_reversal():
     assert run(Transformed(**WIDE, steps=[2]), "WWC")[2] == []
+    assert run(Weighted(**WIDE, steps=[1], target=0.75), "WC")[2] == [13]
 
 
 @pytest.mark.parametrize(("right", "side"), [(True, "hardest"), (False, "easiest")])
-def test_all_right_or_all_wrong_ends_without_a_threshold(right, side):
-    state, trials = until_the_end(Transformed(**WIDE, steps=[10]), lambda _: right)
+@pytest.mark.parametrize("kind", [Transformed, Weighted])
+def test_all_right_or_all_wrong_ends_without_a_threshold(kind, right, side):
+    state, trials = until_the_end(kind(**WIDE, steps=[10]), lambda _: right)
     assert (state.threshold, state.outcome) == (None, f"stuck at the {side} value")
     assert len(trials) < 30
 

@@ -2,17 +2,18 @@
 
 import { Player, sleep } from "./player.js";
 import * as screen from "./screen.js";
-import { Refusal, Server } from "./server.js";
+import { audioUrl, Refusal, Server } from "./server.js";
 import { runPage, runTrial } from "./steps.js";
 
 const FEEDBACK_MS = { right: 700, wrong: 1600 };
 const HOLD_POLL_MS = 1500;
 const STATION_POLL_MS = 2000;
 const HIDDEN_MS = 700;
+const STALE = 409;
 const TOO_LOUD = 422;
 
-const { stepUrl, text } = JSON.parse(document.querySelector("#setup").textContent);
-const volumeSetKey = `earbench-volume:${stepUrl}`;
+const { stepUrl, text, longGapS } = JSON.parse(document.querySelector("#setup").textContent);
+const deviceKey = `earbench-device:${stepUrl}`;
 const pace = { answeredAt: 0, startedAt: -Infinity };
 let running = new AbortController();
 // The notice to show before the next sound. No sound follows a stop or a fault until the listener asks for it.
@@ -20,6 +21,11 @@ let prompt = "ready";
 
 const notice = (name, choices = []) => ({ title: text[`${name}_title`], body: text[name], choices });
 const startButton = [{ id: "start", label: text.start }];
+
+// The equipment that this device's volume was set for, and when it last began a step.
+const device = () => JSON.parse(localStorage.getItem(deviceKey)) ?? {};
+const remember = (facts) => localStorage.setItem(deviceKey, JSON.stringify({ ...device(), ...facts }));
+const wasAway = () => Date.now() - device().activeAt > 1000 * longGapS;
 
 function halt(reason) {
   prompt = reason;
@@ -35,9 +41,9 @@ const server = new Server(stepUrl, () => {
 const booth = {
   player,
   text,
-  load: async (url) => player.decode(await server.audio(url, player.rateHz)),
+  load: async (step) => player.decode(await server.audio(step, player.rateHz)),
   // A page's sound must not put the offline notice in place of the page, so it is tried only once.
-  loadOnce: async (url) => player.decode(await (await fetch(`${url}?rate=${player.rateHz}`)).arrayBuffer()),
+  loadOnce: async (page) => player.decode(await (await fetch(audioUrl(page, player.rateHz))).arrayBuffer()),
   newSignal() {
     running.abort();
     running = new AbortController();
@@ -53,7 +59,7 @@ document.addEventListener("visibilitychange", () => setTimeout(() => document.hi
 
 async function takePage(page) {
   const answer = await runPage(booth, page);
-  if (page.sound === "volume") localStorage.setItem(volumeSetKey, "yes");
+  if (page.sound === "volume") remember({ equipment: page.equipment, activeAt: Date.now() });
   prompt = null;
   pace.answeredAt = player.now;
   return answer;
@@ -69,41 +75,48 @@ async function showFeedback(feedback) {
   pace.answeredAt = player.now;
 }
 
-/** Returns the answer to send, or null if the server has moved on from this trial. */
+/** Returns the answer to send, or null if the server must be asked for the step again. */
 async function takeTrial(trial) {
   let loading;
   try {
     for (;;) {
       await awaitReady();
-      loading ??= booth.load(trial.audio);
+      if (wasAway()) return null;
+      loading ??= booth.load(trial);
       const answer = await runTrial(booth, trial, loading, pace);
       if (answer) return answer;
       await loading;
     }
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (error.status !== TOO_LOUD) return null;
+    if (error.status === STALE) return null;
+    if (error.status !== TOO_LOUD) throw error;
     await takePage(notice("refused", startButton));
     return { choice: null, interrupted: true };
   }
 }
 
-async function run() {
-  let step = await server.currentStep();
-  screen.showProgress(step.progress);
-  const newDevice = step.volume && !localStorage.getItem(volumeSetKey);
-  for (const page of step.reminders ?? (newDevice ? [step.volume] : [])) await takePage(page);
+/** No sound plays at a volume that was set long ago, on another device or for other equipment. */
+async function settleIn(step) {
+  const unset = step.volume && step.equipment !== device().equipment;
+  for (const page of step.reminders ?? (unset ? [step.volume] : [])) await takePage(page);
+  remember({ activeAt: Date.now() });
+}
 
+async function run() {
+  let step = await server.currentStep(wasAway());
+  screen.showProgress(step.progress);
   while (step.kind !== "done") {
     let answer = null;
     if (step.choices.length) {
+      await settleIn(step);
       answer = await (step.kind === "trial" ? takeTrial(step) : takePage(step));
     } else {
       halt("ready");
       screen.showPage(step, "paused");
       await sleep(HOLD_POLL_MS);
     }
-    step = await (answer ? server.send(step.id, answer) : server.currentStep());
+    if (answer) step = await server.send(step.id, answer);
+    if (!answer || wasAway()) step = await server.currentStep(wasAway());
     screen.showProgress(step.progress);
     if (step.feedback && !prompt) await showFeedback(step.feedback);
   }

@@ -6,6 +6,8 @@ const TIMEOUT_MS = { step: 10_000, audio: 60_000 };
 const QUIET_TRIES = 2;
 const WORTH_RETRYING = (status) => status >= 500 || status === 408 || status === 429;
 
+export const audioUrl = (step, rateHz) => `${step.audio}?rate=${rateHz}&equipment=${step.equipment}`;
+
 export class Refusal extends Error {
   constructor(status, message) {
     super(message);
@@ -29,10 +31,10 @@ export class Server {
   }
 
   /** The step in hand, after sending any answer that an earlier visit could not. */
-  async currentStep() {
+  async currentStep(returning = false) {
     const unsent = JSON.parse(localStorage.getItem(this.#outbox));
     if (unsent) await this.send(unsent.id, unsent.answer);
-    return this.#request(this.#stepUrl, "step");
+    return this.#request(`${this.#stepUrl}${returning ? "?returning" : ""}`, "step");
   }
 
   /** Returns the next step. */
@@ -45,8 +47,8 @@ export class Server {
     return step ?? this.currentStep();
   }
 
-  audio(url, rateHz) {
-    return this.#request(`${url}?rate=${rateHz}`, "audio");
+  audio(step, rateHz) {
+    return this.#request(audioUrl(step, rateHz), "audio");
   }
 
   async #request(url, kind, options = {}) {

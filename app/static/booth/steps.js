@@ -32,7 +32,7 @@ export async function runPage(booth, page) {
     player.silence();
     screen.showCue();
     await player.wake();
-    const buffer = await booth.loadOnce(page.audio);
+    const buffer = await booth.loadOnce(page);
     signal.throwIfAborted();
     const start = player.play(buffer);
     await showCues(player, page.cues, start + page.lead_in_s, signal);
