@@ -38,6 +38,8 @@ def serve(host: str, port: int, *, public_url: str | None) -> None:
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
+    if public_url and not public_url.startswith(("https://", "http://")):
+        raise EarbenchError(f"The public address must start with https://, as in https://{public_url}.")
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         # granian would share the port with a server that is already there.
@@ -70,10 +72,12 @@ def _load(url: str, own_address: tuple[str, int]) -> "Flask":
     from app.lab import entry_path
     from app.running.catalogue import enrol, find_or_add
     from app.store.connection import plain_errors
+    from app.store.in_use import mark_in_use
     from app.store.studies import first_unstarted
 
     try:
         with plain_errors(), (app := create_app()).app_context():
+            mark_in_use()
             (data_folder() / "server-url").write_text(url)
             tour = find_or_add("tour")
             token = (first_unstarted(tour.id) or enrol(tour, [None])[0]).token

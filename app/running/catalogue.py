@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from app.running.course import Design
@@ -48,18 +47,22 @@ def add_study(source: str, default_name: str) -> tuple[Study, VersionRow]:
 
 def find_or_add(name_or_file: str) -> StudyRow:
     """The study of that name. A file, or a preset not yet added, is added first."""
-    if Path(name_or_file).suffix.lower() != ".toml" and (row := studies.find_study(name_or_file)):
+    if not _is_file(name_or_file) and (row := studies.find_study(name_or_file)):
         return row
     study, _ = add_study(*study_source(name_or_file))
     return existing(study.name)
 
 
 def existing(name_or_file: str) -> StudyRow:
-    name = parse_study(*study_source(name_or_file)).name if name_or_file.endswith(".toml") else name_or_file
+    name = parse_study(*study_source(name_or_file)).name if _is_file(name_or_file) else name_or_file
     if row := studies.find_study(name):
         return row
     added = ", ".join(studies.study_names()) or "none"
     raise EarbenchError(f"No study named {name!r} has been added. The studies here are: {added}.")
+
+
+def _is_file(name_or_file: str) -> bool:
+    return name_or_file.lower().endswith(".toml")
 
 
 def version(version_id: int, digest: str | None = None) -> Version:

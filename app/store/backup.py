@@ -17,6 +17,7 @@ from sqlalchemy.exc import DatabaseError
 from app.durable import durable_file, put_in_place
 from app.folders import data_folder, recordings_folder
 from app.store.engines import open_engine, sqlite_url
+from app.store.in_use import without_servers
 from app.store.models import BoothRow, StudyRow, TrialRow, now
 from app.store.schema import migrate, revision_of
 from auditory.errors import EarbenchError
@@ -49,6 +50,7 @@ def write_backup(engine: Engine, path: Path) -> None:
         put_in_place(partial, path)
 
 
+@without_servers()
 def restore(engine: Engine, path: Path, *, replace: bool) -> Path:
     """Put a backup in place of the lab's data. Returns the backup made of what was there."""
     with TemporaryDirectory(dir=data_folder(), prefix=".restore-") as scratch:
@@ -71,6 +73,7 @@ def restore(engine: Engine, path: Path, *, replace: bool) -> Path:
     return earlier
 
 
+@without_servers()
 def move(engine: Engine, url: URL) -> None:
     """Copy everything to an empty database. The one copied from is left as it is."""
     with _opened(url) as target, _at_one_moment(engine) as reading:
@@ -147,7 +150,7 @@ def _unpack(path: Path, folder: Path) -> None:
             if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(folder).free / 2:
                 raise EarbenchError(f"There is not enough free space to unpack and restore {path.name}.")
             archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise EarbenchError(f"{path.name} is damaged, or is not a backup: {error}") from error
 
 

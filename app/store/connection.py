@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from flask import Flask
 from sqlalchemy import Engine
-from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import DatabaseError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from app.store.backup import dated_backup_path, write_backup
@@ -14,8 +14,8 @@ from app.store.models import SecretRow, db
 from app.store.schema import latest_revision, migrate, revision_of
 from auditory.errors import EarbenchError
 
-#: Faults that waiting can mend: a full disk, a database that is restarting, a lock held too long.
-UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
+#: Faults that waiting can mend: a full disk, a database that is restarting or read-only, a lock held too long.
+UNAVAILABLE = (OperationalError, InterfaceError, InternalError, PoolTimeoutError)
 
 
 def connect(app: Flask) -> None:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,12 @@ on_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=Tru
 
 
 class PostgreSQL:
+    def __init__(self, inside=None):
+        self.inside = inside
+
     def __enter__(self):
         self.bin = program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")).parent
-        self.folder, self.port = tempfile.mkdtemp(), free_port()
+        self.folder, self.port = tempfile.mkdtemp(dir=self.inside), free_port()
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
@@ -42,8 +46,22 @@ class PostgreSQL:
 
     def new_database(self):
         name = f"lab_{uuid.uuid4().hex}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "earbench", name)
+        self._sql(f"CREATE DATABASE {name}")
         return f"postgresql://earbench@127.0.0.1:{self.port}/{name}"
+
+    @contextmanager
+    def read_only(self):
+        """As a hosted database becomes when its storage runs out."""
+        reload = "SELECT pg_reload_conf(), pg_sleep(0.3)"
+        self._sql("ALTER SYSTEM SET default_transaction_read_only = on", reload)
+        try:
+            yield
+        finally:
+            self._sql("ALTER SYSTEM RESET default_transaction_read_only", reload)
+
+    def _sql(self, *statements):
+        address = f"postgresql://earbench@127.0.0.1:{self.port}/postgres"
+        self._run("psql", "--no-psqlrc", address, *(f"--command={statement}" for statement in statements))
 
     def _run(self, name, *arguments):
         environment = os.environ | {"PGDATA": self.folder}

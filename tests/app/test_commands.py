@@ -49,6 +49,7 @@ def test_a_file_is_added_under_its_name_and_shown_again(tmp_path):
     [
         (("study", "add", "nothing.toml"), "is not a study, a file or a preset"),
         (("export", "nothing", "-o", "x.csv"), "No study named 'nothing'"),
+        (("serve", "--public-url", "lab.example.org"), "must start with https://"),
         (("enrol", "rise-fall", "--participant", "a\nb"), "An ID is one line"),
     ],
 )
@@ -64,6 +65,17 @@ def test_ids_stay_distinct_text_through_export_and_reading(lab):
     rows = lab.export()
     assert (rows[4]["participant"], rows[4]["snr_db"]) == ("'=1+1", "-7.5")
     assert list(read_table(lab.folder / "export.csv").participant) == codes
+
+
+def test_a_negative_number_survives_a_spreadsheet_with_decimal_commas(lab, tmp_path):
+    lab.start(rhymes(2, settings="snr_db = -7.5")).finish()
+    lab.export()
+    opened = pd.read_csv(lab.folder / "export.csv")
+    opened.to_csv(tmp_path / "saved.csv", sep=";", decimal=",", lineterminator="\r\n", index=False)
+    assert b";-7,5;" in (tmp_path / "saved.csv").read_bytes()
+    assert read_table(tmp_path / "saved.csv").snr_db.tolist() == [-7.5] * 2
+    earbench("export", "study", "-o", tmp_path / "all.xlsx")
+    assert pd.read_excel(tmp_path / "all.xlsx", dtype=object, engine="openpyxl").snr_db.tolist() == [-7.5] * 2
 
 
 def test_simulated_listeners_leave_the_same_columns_and_never_enter_the_database(lab, tmp_path):

@@ -4,26 +4,33 @@ import http.client
 import json
 import os
 import random
+import re
 import resource
 import sqlite3
 import subprocess
+import tempfile
 import threading
 import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import pytest
 from sqlalchemy import text
 
 from app.adaptive import TrackState
+from app.factory import create_app
 from app.running import catalogue
 from app.store import sessions
+from app.store.backup import move
+from app.store.engines import database_url, open_engine, sqlite_url
 from app.store.models import db
+from auditory.errors import EarbenchError
 from tests.app.booth_page import answer_trials, choose, title, wait_for_state
-from tests.app.harness import Server, earbench, read_rows
-from tests.app.postgresql import on_both_databases, on_postgresql
+from tests.app.harness import Lab, Server, earbench, read_rows
+from tests.app.postgresql import PostgreSQL, on_both_databases, on_postgresql
 from tests.app.studies import rhymes, tracked_rhymes
 
 KILLS = int(os.environ.get("EARBENCH_KILLS", "3"))
@@ -47,6 +54,7 @@ class Listener:
 
     def __init__(self, person, servers):
         self.person, self.servers, self.acknowledged = person, servers, []
+        self.turned_away = 0
         self.random = random.Random(person.code)
 
     def run(self, stop):
@@ -61,6 +69,7 @@ class Listener:
                 replies = list(twice.map(request, urls, [body] * 2))
                 while not any(status == 200 for status, _ in replies):
                     assert {status for status, _ in replies} <= {0, 503}
+                    self.turned_away += 1
                     if stop.wait(0.1):
                         return
                     replies = list(twice.map(request, urls, [body] * 2))
@@ -71,15 +80,18 @@ class Listener:
 
 @contextmanager
 def listeners_at_work(lab, servers):
-    """Yields a function that waits until every listener has got further. Afterwards, checks the books."""
+    """Yields a function that waits until every listener has got further, or been turned away. Then checks the books."""
     lab.add(ENDLESS)
     listeners, stop = [Listener(lab.enrol(), servers) for _ in range(4)], threading.Event()
     with ThreadPoolExecutor(len(listeners)) as pool:
         working = [pool.submit(listener.run, stop) for listener in listeners]
 
-        def await_answers():
-            counts, deadline = [len(listener.acknowledged) for listener in listeners], time.monotonic() + 120
-            while any(len(one.acknowledged) <= n for one, n in zip(listeners, counts, strict=True)):
+        def await_answers(*, turned_away=False):
+            def counts():
+                return [one.turned_away if turned_away else len(one.acknowledged) for one in listeners]
+
+            before, deadline = counts(), time.monotonic() + 120
+            while any(now == then for now, then in zip(counts(), before, strict=True)):
                 assert not [work.result() for work in working if work.done()]
                 assert time.monotonic() < deadline
                 time.sleep(0.005)
@@ -115,15 +127,34 @@ def assert_tracks_replay(lab, person, rows):
 
 
 @contextmanager
-def full_disk(server):
+def unable_to_write(server):
     """From now on the worker can write no byte to any file."""
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("only Linux limits another process's file size")
     hard = server.worker.rlimit(resource.RLIMIT_FSIZE)[1]
     server.worker.rlimit(resource.RLIMIT_FSIZE, (0, hard))
     yield
     server.worker.rlimit(resource.RLIMIT_FSIZE, (hard, hard))
 
 
-linux_only = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits another process's file size")
+@pytest.fixture
+def small_disk():
+    """A filesystem of 128 MB, in a folder that PostgreSQL's user can reach too."""
+    with tempfile.TemporaryDirectory() as folder:
+        mount = ["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", folder]
+        if subprocess.run(mount, capture_output=True, check=False).returncode:
+            pytest.skip("mounting a filesystem is not allowed here")
+        yield Path(folder)
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def filled(disk):
+    with (disk / "ballast").open("wb", buffering=0) as ballast, pytest.raises(OSError, match="No space"):
+        while True:
+            ballast.write(bytes(2**20))
+    yield
+    (disk / "ballast").unlink()
 
 
 @on_both_databases
@@ -163,23 +194,48 @@ def test_two_servers_take_turns_within_one_session(lab, server):
     assert [row["track_value"] for row in lab.export()] == ["0", "-1", "-2", "-3", "-4", "-5"]
 
 
-@linux_only
-def test_a_full_disk_loses_nothing(lab, server):
-    with listeners_at_work(lab, [server]), full_disk(server):
-        time.sleep(1)
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_full_disk_loses_nothing_and_spoils_no_backup(kind, small_disk, tmp_path, monkeypatch):
+    monkeypatch.setenv("EARBENCH_DATA", str(small_disk / "data"))
+    backup = small_disk / "backup.zip"
+    with ExitStack() as stack:
+        if kind == "postgresql":
+            cluster = stack.enter_context(PostgreSQL(inside=small_disk))
+            monkeypatch.setenv("EARBENCH_DATABASE_URL", cluster.new_database())
+        lab, server = Lab(create_app(), tmp_path), stack.enter_context(Server())
+        earbench("backup", "-o", backup)
+        earlier = backup.read_bytes()
+        with listeners_at_work(lab, [server]) as await_answers, filled(small_disk):
+            await_answers(turned_away=True)
+            assert re.search("full|No space|I/O", earbench("backup", "-o", backup, fails=True))
+    assert backup.read_bytes() == earlier
 
 
-@linux_only
-def test_on_a_full_disk_the_participant_sees_a_calm_message_and_goes_on(lab, server, page):
+@on_both_databases
+def test_while_nothing_can_be_written_the_participant_sees_a_calm_message_and_then_goes_on(
+    lab, server, page, request
+):
+    on_sqlite = "EARBENCH_DATABASE_URL" not in os.environ
     page.goto(server.link(lab.start(rhymes(2))))
     answer_trials(page, 1)
     wait_for_state(page, "answer")
-    with full_disk(server):
-        choose(page)
+    with unable_to_write(server) if on_sqlite else request.getfixturevalue("postgresql").read_only():
+        with page.expect_response("**/step/*") as reply:
+            choose(page)
         wait_for_state(page, "offline")
-        assert (page.inner_text("h1"), len(lab.export())) == ("One moment, please", 1)
+        assert (reply.value.status, page.inner_text("h1")) == (503, "One moment, please")
+        assert len(lab.export()) == 1
     wait_for_state(page, "done")
     assert (title(page), len(lab.export())) == ("Thank you", 2)
+
+
+def test_restoring_and_moving_wait_until_the_server_is_stopped(lab, server, tmp_path):
+    earbench("backup", "-o", tmp_path / "backup.zip")
+    assert "Stop the server" in earbench("restore", tmp_path / "backup.zip", "--replace", fails=True)
+    with pytest.raises(EarbenchError, match="Stop the server"):
+        move(open_engine(database_url()), sqlite_url(tmp_path / "moved.sqlite"))
+    server.kill()
+    earbench("restore", tmp_path / "backup.zip", "--replace")
 
 
 @on_both_databases
