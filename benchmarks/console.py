@@ -1,9 +1,10 @@
-"""How long the console's pages take with 1,000 simulated listeners and a million trials.
+"""How long the console's pages take in a lab of ten times the usual size.
 
 python benchmarks/console.py [--listeners 1000]
 
-Everyone counts as listening just now, which is the Live page's worst case. The baseline is the one query that
-a page would need if it totted up its listeners' trials afresh.
+One study has 1,000 simulated listeners and a million trials, and 100 others have 100 waiting each. Everyone in
+the first counts as listening just now, 25 of them in 30 booths. The baseline is the one query that a page would
+need if it totted up its listeners' trials afresh.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from export import fill
 
 LIMIT_MS = 200
 REPEATS = 9
+STUDIES, WAITING, BOOTHS, BOOTHS_IN_USE = 100, 100, 30, 25
 PASSWORD = "for a benchmark"
 PAGES = [
     *("", "studies", "new-study", "booths", "booths/1", "recordings", "recordings/rhyme", "team"),
@@ -48,13 +50,18 @@ def measure():
     app = create_app()
     with app.app_context():
         catalogue.find_or_add("tour")
-        db.session.add_all(BoothRow(name=f"Booth {number}", token=str(number)) for number in range(1, 5))
+        db.session.add_all(BoothRow(name=f"Booth {number}", token=str(number)) for number in range(BOOTHS))
         progress = {"stage": 2, "turn": 999, "done": 999, "right": 800, "trials": 999}
         db.session.execute(update(ParticipantRow).values(progress=progress, answered_at=now()))
         db.session.execute(
-            update(ParticipantRow).where(ParticipantRow.id < 4).values(booth_id=ParticipantRow.id)
+            update(ParticipantRow)
+            .where(ParticipantRow.id <= BOOTHS_IN_USE)
+            .values(booth_id=ParticipantRow.id)
         )
         db.session.commit()
+        for number in range(STUDIES):
+            catalogue.add_study('[[blocks]]\nconsent = "May we?"', f"other-{number}")
+            catalogue.enrol(catalogue.existing(f"other-{number}"), [None] * WAITING)
         totals = text("select participant_id, count(*), avg(correct) from trial group by participant_id")
         _, baseline_ms, baseline_wall_ms = timed(lambda: db.session.execute(totals).all())
         welcome = entry_path()
@@ -64,15 +71,18 @@ def measure():
     client.post(welcome, data={"csrf_token": token, "name": "a", "password": PASSWORD, "again": PASSWORD})
 
     def load(page):
-        assert client.get(f"/lab/{page}").status_code == 200, page
+        response = client.get(f"/lab/{page}")
+        assert response.status_code == 200, page
+        return len(response.data)
 
-    print(f"{'ms':42}{'first CPU':>10}{'CPU':>8}{'wall':>8}{'baseline / CPU':>16}")
+    print(f"{'ms':42}{'first CPU':>10}{'CPU':>8}{'wall':>8}{'baseline / CPU':>16}{'kB':>8}")
     print(f"{'baseline':52}{baseline_ms:8.1f}{baseline_wall_ms:8.1f}")
     slowest_ms = 0
     for page in PAGES:
         first_ms, cpu_ms, wall_ms = timed(lambda page=page: load(page))
         print(
-            f"/lab/{page:37}{first_ms:10.1f}{cpu_ms:8.1f}{wall_ms:8.1f}{baseline_ms / cpu_ms:16.0f}",
+            f"/lab/{page:37}{first_ms:10.1f}{cpu_ms:8.1f}{wall_ms:8.1f}{baseline_ms / cpu_ms:16.0f}"
+            f"{load(page) / 1000:8.0f}",
             flush=True,
         )
         slowest_ms = max(slowest_ms, cpu_ms)

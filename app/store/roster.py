@@ -45,8 +45,11 @@ def listeners_of(
     return db.session.execute(query.order_by(ParticipantRow.id).offset(start).limit(limit)).all(), total
 
 
-def sendable(per_study: int) -> dict[str, list[Any]]:
-    """By study, the first few listeners who could go to a booth: those under way, then those yet to start."""
+def sendable(limit: int) -> dict[str, list[Any]]:
+    """By study, the first listeners who could go to a booth: those under way, then those yet to start.
+
+    The studies share `limit` evenly.
+    """
     place = func.row_number().over(
         partition_by=ParticipantRow.study_id, order_by=(_LAST_ACTIVE.desc().nulls_last(), ParticipantRow.id)
     )
@@ -57,9 +60,7 @@ def sendable(per_study: int) -> dict[str, list[Any]]:
         .where(_IS_DATA, _STATUS.in_(["waiting", "started"]), ParticipantRow.booth_id.is_(None))
         .subquery()
     )
-    query = (
-        select(ranked).where(ranked.c.place <= per_study).order_by(ranked.c.study_id.desc(), ranked.c.place)
-    )
+    query = select(ranked).order_by(ranked.c.place, ranked.c.study_id.desc()).limit(limit)
     found: dict[str, list[Any]] = {}
     for row in db.session.execute(query):
         found.setdefault(row.name, []).append(row)

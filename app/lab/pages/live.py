@@ -12,7 +12,7 @@ from app.store.models import BoothRow, ParticipantRow, now
 from auditory.errors import EarbenchError
 
 _PAGING = Paging(12)
-_OFFERED_PER_STUDY = 100
+_OFFERED = 200
 
 
 @console.get("/")
@@ -20,14 +20,15 @@ def live() -> str:
     erasure.empty_log()
     occupants = [(booth, booths.occupant_of(booth.id)) for booth in booths.all_booths()]
     elsewhere, total = roster.running_elsewhere(now() - LONG_GAP, start=_PAGING.start, limit=_PAGING.size)
-    studies, counts = roster.all_studies(), roster.status_counts()
+    studies, counts, sendable = roster.all_studies(), roster.status_counts(), roster.sendable(_OFFERED)
     return show(
         "live",
         booths=[(booth, listener and Watch(listener)) for booth, listener in occupants],
         elsewhere=[Watch(listener) for listener in elsewhere],
         total=total,
         paging=_PAGING,
-        sendable=roster.sendable(_OFFERED_PER_STUDY),
+        sendable=sendable,
+        more_sendable=sum(map(len, sendable.values())) == _OFFERED,
         own_study=next((study for study in studies if study.name != "tour"), None),
         own_counts=[counts.get(study.id, {}) for study in studies if study.name != "tour"],
     )
