@@ -82,7 +82,6 @@ def word_outcomes(trials: pd.DataFrame) -> pd.DataFrame:
     return outcomes.where(outcomes["sentence"].notna())
 
 
-@on_one_thread  # its matrices are small, and threads only get in each other's way
 def importance_maps(
     trials: pd.DataFrame,
     rng: np.random.Generator,
@@ -186,6 +185,7 @@ def _grid(trials: pd.DataFrame, centres: Iterable[Floats]) -> tuple[Floats, Floa
 class _Nuisance:
     """Each listener's mean, and a cubic in the root of the number of bubbles, since audibility saturates."""
 
+    @on_one_thread
     def __init__(self, listeners: NDArray[np.intp], counts: NDArray[np.intp]) -> None:
         self.rows = np.split(np.argsort(listeners, kind="stable"), np.bincount(listeners).cumsum()[:-1])
         root = np.sqrt(counts) - np.sqrt(counts).mean()
@@ -199,6 +199,7 @@ class _Nuisance:
             columns[rows] -= columns[rows].mean(axis=0)
         return columns
 
+    @on_one_thread
     def remove(self, columns: Floats) -> Floats:
         """In place, and a strip at a time, so that a large study needs no second copy."""
         for start in range(0, columns.shape[1], 512):
@@ -228,6 +229,7 @@ def _largest_by_chance(
     return np.sort(np.concatenate(largest))
 
 
+@on_one_thread  # its matrices are small, and threads only get in each other's way
 def _held_out_predictions(
     cells: Floats, outcomes: Floats, powers: Floats, rng: np.random.Generator
 ) -> Floats:

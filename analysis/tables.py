@@ -214,6 +214,12 @@ def usable_trials(frame: pd.DataFrame, include: Collection[str] = ()) -> tuple[p
 
     The reasons are `LEFT_OUT`; `include` names those to keep all the same. Unanswered trials stay.
     """
+    kept, counts = usable_rows(frame, include)
+    return (frame[kept] if counts else frame), counts
+
+
+def usable_rows(frame: pd.DataFrame, include: Collection[str] = ()) -> tuple[np.ndarray, dict[str, int]]:
+    """As `usable_trials`, with a mask in place of a copy of the table."""
     if unknown := set(include) - set(LEFT_OUT):
         raise EarbenchError(f"Cannot include '{min(unknown)}' trials. Choose from: {', '.join(LEFT_OUT)}.")
     columns = {loose(column): column for column in frame.columns}
@@ -225,7 +231,7 @@ def usable_trials(frame: pd.DataFrame, include: Collection[str] = ()) -> tuple[p
             if flagged.any():
                 counts[reason] = int(flagged.sum())
                 kept &= ~flagged
-    return (frame[kept] if counts else frame), counts
+    return kept, counts
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

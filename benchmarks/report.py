@@ -1,6 +1,6 @@
 """Speed of reading tables, of `earbench analyze` and of importance maps, and how often a map is false.
 
-python benchmarks/report.py [read] [analyze] [maps] [false-maps]
+python benchmarks/report.py [read] [workbook] [analyze] [maps] [false-maps]
 """
 
 import json
@@ -51,10 +51,12 @@ def simulated(folder, preset, listeners):
 def read(folder):
     """A million trials, each with its own hash, time and response time, as a real export has."""
     one = pd.read_csv(simulated(folder, "drt", 1))
+    accuracy = one.groupby(["feature", "snr_db"])["correct"].transform("mean")
     path = folder / "million.csv"
     for listener in range(10**6 // len(one) + 1):
         one.assign(
             participant=f"{listener:04}",
+            correct=RNG.binomial(1, accuracy ** RNG.lognormal(0, 0.3)),
             rt_s=RNG.gamma(9, 0.08, len(one)).round(3),
             audio_sha256=[RNG.bytes(32).hex() for _ in range(len(one))],
             answered_at=pd.to_datetime(RNG.integers(10**12, size=len(one)), unit="ms", utc=True),
@@ -67,10 +69,19 @@ def read(folder):
     print(f"  read_table takes {ours / plain:.2f} times as long")
 
 
+def workbook(folder):
+    path = folder / "trials.xlsx"
+    pd.read_csv(simulated(folder, "drt", 12)).to_excel(path, index=False)
+    _, ours = timed("read_table, a workbook of 21,000 trials", lambda: read_table(path))
+    _, plain = timed("pandas.read_excel", lambda: pd.read_excel(path))
+    print(f"  {plain / ours:.1f} times as fast")
+
+
 def analyze(folder):
-    for preset, listeners in [("cvcv", 60), ("drt-adaptive", 60), ("bubbles", 1)]:
+    usual = [("cvcv", 60), ("drt-adaptive", 60), ("bubbles", 1)]
+    for preset, listeners in usual + [(preset, 10 * listeners) for preset, listeners in usual]:
         path = simulated(folder, preset, listeners)
-        if preset == "cvcv":
+        if (preset, listeners) == usual[0]:
             earbench("analyze", path, "-o", folder / preset)  # compiles the model's code, if need be
         earbench("analyze", path, "-o", folder / preset, label=f"analyze, {listeners} of {preset}")
 
@@ -120,7 +131,7 @@ def false_maps(_, runs=400):
 
 
 if __name__ == "__main__":
-    jobs = {"analyze": analyze, "maps": maps, "false-maps": false_maps, "read": read}
+    jobs = {"analyze": analyze, "maps": maps, "false-maps": false_maps, "workbook": workbook, "read": read}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or jobs:
             jobs[name](Path(scratch))

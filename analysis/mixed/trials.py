@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.mixed.formula import Formula
 from analysis.mixed.syntax import Node
 from analysis.mixed.variables import Columns, Evaluator, is_factor, read_column, take
-from analysis.tables import as_outcome, loose, match_columns, usable_trials
+from analysis.tables import as_outcome, loose, match_columns, usable_rows
 from auditory.errors import EarbenchError
 
 
@@ -28,7 +28,8 @@ class Trials:
 def select_trials(formula: Formula, frame: pd.DataFrame, include: Collection[str]) -> Trials:
     matched = match_columns(frame, formula.columns)
     headers = {loose(name): name for name in frame} | dict(zip(matched, frame, strict=True))
-    frame, left_out = usable_trials(matched, include)
+    usable, left_out = usable_rows(matched, include)
+    frame = matched.loc[usable, list(formula.columns)]
     if repeated := set(frame.columns[frame.columns.duplicated()]) & set(formula.columns):
         raise EarbenchError(f"The table has more than one column called '{min(repeated)}'.")
     notes = [f"Left out {count:,} {reason} {_rows(count)}." for reason, count in left_out.items()]

@@ -79,7 +79,7 @@ def _add_part(page: Page, part: Part, models: Models) -> None:
 def _dates(frame: pd.DataFrame) -> str:
     if "answered_at" not in frame:
         return ""
-    days = frame["answered_at"].dropna().astype("str").str[:10].drop_duplicates()
+    days = list({str(moment)[:10] for moment in frame["answered_at"].dropna().to_numpy()})
     days = pd.to_datetime(days, format="%Y-%m-%d", errors="coerce").dropna()
     ends = dict.fromkeys(f"{day.day} {day:%B %Y}" for day in (days.min(), days.max()) if len(days))
     return f", {' to '.join(ends)}" if ends else ""

@@ -10,7 +10,7 @@ from analysis.report.trials.labels import level_text, levels_of
 from analysis.report.trials.parts import HUMAN, Part
 from analysis.report.words import counted, listed, name_and_unit
 from analysis.summaries import PARTICIPANT
-from analysis.tables import LEFT_OUT, as_outcome, usable_trials
+from analysis.tables import LEFT_OUT, as_outcome, usable_rows
 
 _REASONS = {
     "excluded": "from participants whom the experimenter excluded",
@@ -36,8 +36,8 @@ def add_notices(page: Page, frame: pd.DataFrame) -> None:
             else f"Simulated data. The listeners are models ({kinds}), and no person took part."
         )
     if "calibrated" in frame:
-        heard = usable_trials(frame[people] if people.any() else frame)[0]
-        nominal = int((as_outcome(heard["calibrated"]) != 1).sum())
+        heard = frame["calibrated"][usable_rows(frame)[0] & (people | ~people.any())]
+        nominal = int((as_outcome(heard) != 1).sum())
         if nominal:
             share = "" if nominal == len(heard) else f" for {nominal:,} of {counted(len(heard), 'trial')}"
             page.notice(
@@ -54,8 +54,8 @@ def add_notices(page: Page, frame: pd.DataFrame) -> None:
 
 
 def _left_out(rows: pd.DataFrame) -> Counter[str]:
-    usable, counts = usable_trials(rows)
-    return +Counter({**counts, "unanswered": int(usable["correct"].isna().sum())})
+    usable, counts = usable_rows(rows)
+    return +Counter({**counts, "unanswered": int(rows["correct"][usable].isna().sum())})
 
 
 def add_design(page: Page, frame: pd.DataFrame, parts: list[Part]) -> None:
@@ -99,7 +99,7 @@ def _design(part: Part) -> str:
 
 def _add_participants(page: Page, frame: pd.DataFrame) -> None:
     keys = [key for key in ("study", "listener") if frame[key].nunique() > 1] + [PARTICIPANT]
-    usable = frame.index.isin(usable_trials(frame)[0].index)
+    usable = usable_rows(frame)[0]
     flags = {why: as_outcome(frame[why]) == 1 for why in LEFT_OUT if why in frame}
     counts = frame[keys].assign(
         trials=1,

@@ -74,9 +74,10 @@ class Part:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """The usable trials that were answered."""
-        return self.usable.dropna(subset="correct")
+        answered = self.usable["correct"].notna()
+        return self.usable if answered.all() else self.usable[answered]
 
-    @property
+    @cached_property
     def n_listeners(self) -> int:
         return self.trials[PARTICIPANT].nunique()
 
@@ -115,8 +116,9 @@ def split(frame: pd.DataFrame) -> list[Part]:
     several = {key: frame[key].nunique() > 1 for key in PART_KEYS}
     blocks_of = frame.groupby("paradigm")["block"].nunique()
     parts = []
-    for (study, block, paradigm), rows in frame.groupby(PART_KEYS[:3], sort=False):
-        for listener, own in sorted(rows.groupby("listener", sort=False), key=lambda pair: pair[0] != HUMAN):
+    for (study, block, paradigm), rows in frame[PART_KEYS].groupby(PART_KEYS[:3], sort=False):
+        for listener, keys in sorted(rows.groupby("listener", sort=False), key=lambda pair: pair[0] != HUMAN):
+            own = frame if len(keys) == len(frame) else frame.loc[keys.index]
             title = _TITLES.get(paradigm, paradigm.replace("_", " ").capitalize())
             details = [study] * several["study"] + [block] * int(blocks_of[paradigm] > 1)
             if several["listener"] or listener != HUMAN:

@@ -1,6 +1,5 @@
 """Staircase tracks, psychometric functions and the thresholds that they give."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 
 import numpy as np
@@ -41,11 +40,12 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
     # Rates and the like move by ratios. Decibels never do.
     by_ratios = name_and_unit(setting)[1] in ("per s", "Hz", "s") and rows["track_value"].min() > 0
     runs = grouped(rows, [PARTICIPANT, "track"])
-    between = [name for name in part.factors if (runs[name].nunique() <= 1).all()]
+    between = [name for name in part.factors if runs[name].nunique().max() <= 1]
     between = [name for name in between if (rows.groupby("track")[name].nunique() > 1).any()]
     by = ["track", *between]
-    table = pd.DataFrame([_describe(run, part, by, by_ratios) for _, run in runs])
-    table = in_order(table, [PARTICIPANT, *by])
+    table = in_order(
+        _describe(rows, between, guess=part.chance or 0.0, by_ratios=by_ratios), [PARTICIPANT, *by]
+    )
 
     unit = name_and_unit(setting)[1]
     found = table.dropna(subset="threshold")
@@ -78,22 +78,29 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
         page.table(without_empty(table), name=part.name(f"thresholds by listener {setting}"), caption=caption)
 
 
-def _describe(run: pd.DataFrame, part: Part, by: Sequence[str], by_ratios: bool) -> dict[str, object]:
-    last = {name: run[name].dropna().iloc[-1:].tolist() for name in ("track_threshold", "track_outcome")}
-    target = as_numbers(run["track_target"]).max()
-    guess = part.chance or 0.0
-    levels = np.log(run["track_value"]) if by_ratios else run["track_value"]
-    fit = fit_psychometric(levels, run["correct"], guess=guess, target=target if guess < target < 1 else None)
-    fitted = np.array([fit.threshold, fit.low, fit.high])
-    return {
-        **{name: run[name].iloc[0] for name in (PARTICIPANT, *by)},
-        "trials": fit.trials,
-        "threshold": float(last["track_threshold"][0]) if last["track_threshold"] else np.nan,
-        "outcome": last["track_outcome"][0] if last["track_outcome"] else "no end is recorded",
-        "target": fit.target,
-        **dict(zip(("fitted", "low", "high"), np.exp(fitted) if by_ratios else fitted, strict=True)),
-        "why_not_fitted": fit.reason or None,
-    }
+def _describe(rows: pd.DataFrame, between: list[str], *, guess: float, by_ratios: bool) -> pd.DataFrame:
+    """A row for each staircase, with its own threshold and a fitted one."""
+    stored = {name: as_numbers(rows[name]) for name in ("track_threshold", "track_target")}
+    runs = grouped(rows.assign(**stored), [PARTICIPANT, "track"])
+    ends = runs[[*between, *stored, "track_outcome"]].last().reset_index()
+    levels = rows["track_value"].to_numpy()
+    levels, correct = np.log(levels) if by_ratios else levels, rows["correct"].to_numpy()
+    places = pd.Series(range(len(rows))).groupby(runs.ngroup().to_numpy()).indices.values()
+    fits = pd.DataFrame(
+        vars(
+            fit_psychometric(levels[own], correct[own], guess=guess, target=aim if guess < aim < 1 else None)
+        )
+        for own, aim in zip(places, ends["track_target"], strict=True)
+    )
+    fitted = fits[["threshold", "low", "high"]].rename(columns={"threshold": "fitted"})
+    return ends[[PARTICIPANT, "track", *between]].assign(
+        trials=fits["trials"],
+        threshold=ends["track_threshold"],
+        outcome=ends["track_outcome"].astype("str").fillna("no end is recorded"),
+        target=fits["target"],
+        **(np.exp(fitted) if by_ratios else fitted),
+        why_not_fitted=fits["reason"].mask(fits["reason"] == ""),
+    )
 
 
 def _add_means(page: Page, part: Part, each: pd.DataFrame, by: list[str], setting: str) -> None:
