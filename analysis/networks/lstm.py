@@ -33,10 +33,10 @@ def summarise(results: Results) -> pd.DataFrame:
     return scores(results).drop(columns="seed").groupby("variant", sort=False, as_index=False).mean()
 
 
-def best(results: Results) -> str:
-    """The variant of highest STOI. Where there was too little speech for that, of lowest test loss."""
-    ranked = summarise(results).sort_values(["stoi", "test_loss"], ascending=[False, True])
-    return str(ranked.variant.iloc[0])
+def for_use(results: Results) -> str:
+    """`general`, as the others harm sound unlike their training's. Without it, the variant of highest STOI."""
+    ranked = list(summarise(results).sort_values(["stoi", "test_loss"], ascending=[False, True]).variant)
+    return "general" if "general" in ranked else ranked[0]
 
 
 def report_autoencoder(results: Results, design: str, folder: Path) -> Path:
@@ -73,7 +73,13 @@ def report_enhancer(results: Results, design: str, folder: Path) -> Path:
         "distractors it had never heard. These are a machine's scores, and no listener's."
     )
     page.bullets([*_ordering(rows), *_intelligibility(rows)])
-    page.text(f"The first seed of “{best(results)}” is saved as enhancer.safetensors.")
+    page.text(
+        f"The first seed of “{for_use(results)}” is saved as enhancer.safetensors.",
+        "It alone learnt from many voices, noises and SNRs, and to leave some noise, so it may score below the "
+        "others here. They suit only this speech in this noise."
+        if for_use(results) == "general"
+        else "It suits only this speech in this noise, and makes other sound worse. Train “general” for that.",
+    )
     figure = _by_variant(rows, {"train_loss": "Training loss", "test_loss": "Test loss", "stoi": "STOI"}, "")
     figure.axes[-1].axhline(rows.stoi_mixture.mean(), color=GREY, linestyle="--", label="Unprocessed mixture")
     legend(figure)

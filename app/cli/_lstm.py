@@ -72,23 +72,23 @@ def enhancer() -> None:
     "--variant",
     "names",
     multiple=True,
-    type=click.Choice(["no-context", "single", "multiple", "supervised", "mask"]),
+    type=click.Choice(["no-context", "single", "multiple", "supervised", "mask", "general"]),
     help="Repeat the option for each.  [default: all]",
 )
 def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any) -> None:
-    """Run experiment 4-2, and save the best network as enhancer.safetensors.
+    """Run experiment 4-2, and save a network for any speech as enhancer.safetensors.
 
     Run the same command again to go on after an interruption.
     """
     _start_torch()
-    from analysis.networks.lstm import best, report_enhancer, summarise
+    from analysis.networks.lstm import for_use, report_enhancer, summarise
     from auditory.networks.experiments import enhancer_variants, model_path
 
     batch = Batch()
     variants = [variant for variant in enhancer_variants(iterations) if variant.name in names or not names]
     results, design = _run(variants, output, batch, **options)
     click.echo(summarise(results).to_string(index=False, float_format="{:.3f}".format))
-    click.echo(shutil.copyfile(model_path(output, best(results), 1), output / "enhancer.safetensors"))
+    click.echo(shutil.copyfile(model_path(output, for_use(results), 1), output / "enhancer.safetensors"))
     click.echo(report_enhancer(results, design, output))
     batch.finish()
 
@@ -134,7 +134,6 @@ def _run(
     """The results, and a sentence on how they were got."""
     from auditory.networks.experiments import run
     from auditory.networks.mixtures import to_clips
-    from auditory.networks.training import BATCH
 
     targets = to_clips(_speech(speech, batch) if speech else _thesis_words())
     total = seeds * sum(variant.iterations for variant in variants)
@@ -143,7 +142,7 @@ def _run(
     next(ticks, None)  # ends the progress bar
     return results, (
         f"{len(targets):,} half-second clips of speech, mixed at 0 dB (noise: {noise}). "
-        f"{variants[0].stages[0].iterations:,} iterations a stage, in batches of {BATCH}. Seeds: {seeds}."
+        f"{variants[0].stages[0].iterations:,} iterations a stage. Seeds: {seeds}."
     )
 
 

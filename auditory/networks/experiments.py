@@ -48,7 +48,7 @@ def autoencoder_variants(iterations: int) -> list[Variant]:
 
 
 def enhancer_variants(iterations: int) -> list[Variant]:
-    """The thesis's three kinds of pre-training, none at all, and Earbench's mask."""
+    """The thesis's three kinds of pre-training, none at all, and Earbench's two masks."""
     recover = Stage(iterations, True)
     return [
         *(
@@ -57,6 +57,7 @@ def enhancer_variants(iterations: int) -> list[Variant]:
         ),
         Variant("supervised", EncoderDecoder, 2, (recover,), _quality),
         Variant("mask", Masker, 2, (recover,), _quality),
+        Variant("general", Masker, 2, (replace(recover, varied=True),), _quality),
     ]
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from auditory.corpus import Corpus, bundled
 from auditory.errors import EarbenchError
 from auditory.networks.spectrogram import CLIP_SAMPLES, RATE_HZ, log_magnitudes, rms
+from auditory.networks.variety import Variety
 from auditory.noise import babble, speech_excerpt, speech_shaped_noise
 from auditory.sound import Sound
 
@@ -77,6 +78,10 @@ class Mixtures:
     @cached_property
     def test(self) -> Probes:
         return self._mix(split_sentences()[1], draw=1)
+
+    @cached_property
+    def variety(self) -> Variety:
+        return Variety(split_sentences()[0], self.targets, np.random.default_rng(self.seed))
 
     def context(self, kind: str, rows: Tensor) -> Tensor | None:
         """What comes before a probe: the training mixture again and again, other mixtures, or nothing."""

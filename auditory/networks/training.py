@@ -12,7 +12,7 @@ from torch import Tensor
 from auditory.networks.lstm import Network, read_tensors, write_tensors
 from auditory.networks.mixtures import Mixtures, Probes
 
-BATCH = 16
+BATCH, VARIED_BATCH = 16, 64
 LEARNING_RATE = 0.005
 #: On this scale the thesis's 0.01 outweighs the error, and the network learns almost nothing.
 L2_WEIGHT = 1e-6
@@ -28,6 +28,7 @@ class Stage:
     iterations: int
     supervised: bool
     context: str = "none"
+    varied: bool = False  # learns from ever new mixtures, and not from the experiment's
 
 
 def errors(network: Network, data: Mixtures, probes: Probes, stage: Stage, rows: Tensor) -> Tensor:
@@ -70,11 +71,13 @@ def train(
         for group in optimiser.param_groups:
             group["lr"] = LEARNING_RATE * min(1, left / (_SETTLING_SHARE * stage.iterations))
         # Counting from the stage's end gives every variant of a seed the same batches.
-        rows = np.random.default_rng([data.seed, stage.supervised, left]).integers(
-            len(data.targets), size=BATCH
-        )
+        rng = np.random.default_rng([data.seed, stage.supervised, left])
+        if stage.varied:
+            probes, rows = Probes(*data.variety.draw(VARIED_BATCH, rng)), torch.arange(VARIED_BATCH)
+        else:
+            probes, rows = data.train, torch.from_numpy(rng.integers(len(data.targets), size=BATCH))
         optimiser.zero_grad()
-        errors(network, data, data.train, stage, torch.from_numpy(rows)).mean().backward()
+        errors(network, data, probes, stage, rows).mean().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         if (left - 1) % CHECKPOINT_EVERY == 0:

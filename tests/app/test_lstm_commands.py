@@ -36,9 +36,13 @@ def test_the_autoencoder_writes_a_report_of_each_context_and_seed(torch, tmp_pat
 def test_a_trained_enhancer_cleans_files_and_names_the_one_it_cannot(torch, tmp_path):
     assert run("enhancer", "train", "-o", tmp_path, *TINY, "--seeds", 1).exit_code == 0
     means = pd.read_csv(tmp_path / "tables/means.csv").set_index("variant")
-    assert len(means) == 5
+    assert len(means) == 6
     model = tmp_path / "enhancer.safetensors"
-    assert model.read_bytes() == (tmp_path / f"models/{means.stoi.idxmax()}-1.safetensors").read_bytes()
+    assert model.read_bytes() == (tmp_path / "models/general-1.safetensors").read_bytes()
+    some = ["--variant", "single", "--variant", "mask"]
+    assert run("enhancer", "train", "-o", tmp_path, *TINY, "--seeds", 1, *some).exit_code == 0
+    best = means.stoi[["single", "mask"]].idxmax()
+    assert model.read_bytes() == (tmp_path / f"models/{best}-1.safetensors").read_bytes()
 
     sound = bundled("sentences")["sentence-001"].sound.resampled(44_100)
     soundfile.write(tmp_path / "talk.wav", sound.samples, sound.rate_hz)

@@ -16,7 +16,9 @@ from auditory.errors import EarbenchError  # noqa: E402
 from auditory.networks import experiments, lstm, mixtures, spectrogram, training  # noqa: E402
 from auditory.networks.enhancer import enhance, load_enhancer  # noqa: E402
 from auditory.networks.words import WORDS  # noqa: E402
-from auditory.sound import Sound  # noqa: E402
+from auditory.noise import speech_shaped_noise, white_noise  # noqa: E402
+from auditory.quality import stoi  # noqa: E402
+from auditory.sound import Sound, concatenate  # noqa: E402
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -81,6 +83,20 @@ def test_the_mask_raises_stoi_on_unheard_distractors(tmp_path):
     targets = mixtures.to_clips(word.sound for word in bundled("rhyme").values())
     scores = run("mask", 200, targets, tmp_path, noise="babble")["scores"]
     assert scores["stoi"] > scores["stoi_mixture"] + 0.02
+
+
+def test_the_general_mask_helps_unheard_words_in_noise_and_spares_them_in_quiet(
+    targets, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(training, "VARIED_BATCH", 16)
+    run("general", 300, targets, tmp_path)
+    model = experiments.model_path(tmp_path, "general", 1)
+    words = concatenate([word.sound for word in bundled("rhyme").values()][::6])
+    assert stoi(words, enhance(words, model)) > 0.97
+    for noise in (speech_shaped_noise, white_noise):
+        masker = noise(words.duration_s, words.rate_hz, np.random.default_rng(0))
+        mixture = words + masker.at_level(words.active_level_db_spl)
+        assert stoi(words, enhance(mixture, model)) > stoi(words, mixture) + 0.02
 
 
 @pytest.mark.parametrize("stop_at", [4, 6])  # within pre-training, and just after it
