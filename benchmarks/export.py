@@ -1,6 +1,6 @@
-"""A million simulated trials from the database to CSV, against pandas on the same rows.
+"""A million simulated trials from the database to each format, against pandas writing the same rows as CSV.
 
-python benchmarks/export.py [--listeners 1000] [--format excel]
+python benchmarks/export.py [--listeners 1000]
 """
 
 import argparse
@@ -19,6 +19,7 @@ paradigm = "drt"
 trials_per_cell = 250
 within = { noise_db_spl = [50, 60], snr_db = [0, 5] }
 """
+FILES = {"bids": "bids.zip", "psych-ds": "psych.zip", "excel": "out.xlsx", "csv": "out.csv"}
 # The least that a script would do: it adds none of the columns that describe the study, and guards no text.
 PEER = """
 import json, sqlite3, sys, pandas as pd
@@ -84,7 +85,6 @@ def measured(name, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--listeners", type=int, default=1000, help="each takes 1,000 trials")
-    parser.add_argument("--format", default="csv")
     parser.add_argument("--fill", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.fill:
@@ -98,10 +98,12 @@ def main():
             [sys.executable, __file__, "--fill", "--listeners", str(options.listeners)], check=True
         )
         folder = Path(scratch)
-        export = ["-m", "app.cli", "export", "large", "-o", folder / "out", "--format", options.format]
-        own_s = measured("earbench", *export)
+        own_s = {
+            name: measured(name, "-m", "app.cli", "export", "large", "-o", folder / file, "--format", name)
+            for name, file in FILES.items()
+        }
         peer_s = measured("pandas", "-c", PEER, folder / "earbench.sqlite", folder / "peer.csv")
-        print(f"pandas, to CSV, takes {peer_s / own_s:.1f} times as long")
+        print(f"For CSV, pandas takes {peer_s / own_s['csv']:.2f} times as long")
 
 
 if __name__ == "__main__":

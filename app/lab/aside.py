@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 #: The pipe to each idle process, or None until it is needed. A busy one keeps a thread of the server waiting,
 #: and the booths need the rest.
 _idle: list[Connection | None] = [None, None]
+_IDLE_S = 600
 
 
 class BusyError(EarbenchError):
@@ -33,10 +34,11 @@ def aside(function: Callable[..., Result], *arguments: Any) -> Result:
     except IndexError:
         raise BusyError("Earbench is busy with an upload or a study. Please try again in a moment.") from None
     try:
-        pipe = pipe or _started()
+        if not pipe or pipe.poll():  # an idle process has nothing to say, unless it has ended
+            pipe = _started()
         pipe.send((dict(os.environ), function, arguments))
         result, error = pipe.recv()
-    except (EOFError, ConnectionError):
+    except (EOFError, OSError):
         pipe, error = None, EarbenchError("The work was cut short. Please try again.")
     finally:
         _idle.append(pipe)
@@ -63,10 +65,10 @@ def _started() -> Connection:
 
 
 def _work(pipe: Connection) -> None:
-    """Until the server's end of the pipe closes."""
+    """Until the server's end of the pipe closes, or no work has come for a while."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server
     with suppress(EOFError, ConnectionError):
-        while True:
+        while pipe.poll(_IDLE_S):
             environment, function, arguments = pipe.recv()
             os.environ.clear()
             os.environ.update(environment)  # which names the lab's folder and database

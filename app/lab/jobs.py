@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.folders import data_folder
+from app.lab import words
 from app.lab.worker import LOG, ORDER, OUTCOME, OUTPUT, PULSE
 from app.store import roster, studies
 from app.store.models import StudyRow
@@ -69,6 +71,7 @@ class Job:
         if not text or not (self.folder / OUTCOME).exists():
             return "The work was cut short. Please try again."
         _, is_plain, message = f"\n{text}".rpartition("\nError: ")
+        message = re.sub(r"^Invalid value for '--(\w+)'", lambda option: words.label(option[1]), message)
         return message if is_plain else text.splitlines()[-1]
 
 
@@ -93,7 +96,7 @@ def start(study: StudyRow, name: str, options: Sequence[str] = ()) -> None:
     shutil.rmtree(_folder(study) / name, ignore_errors=True)
     folder, product = _folder(study) / name / secrets.token_hex(6), PRODUCTS[name]
     folder.mkdir(parents=True)
-    *first, last = ([study.name if word == _STUDY else word for word in words] for words in product.commands)
+    *first, last = ([study.name if word == _STUDY else word for word in line] for line in product.commands)
     order = {
         "commands": [*first, [*last, *options]],
         "file": product.file,

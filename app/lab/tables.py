@@ -22,7 +22,7 @@ _LISTENER_COLUMNS = {
     "id": r"((participant|listener|subject) ?)?(id|code)|participant|listener|subject",
     "listens through": r"listens.*|transducer|equipment",
     "ear": r"(which |test )?ears?|side",
-    "comfort limit": r".*(comfort|limit).*",
+    "comfort limit": r".*(comfort|limit|ceiling|loudest|\b(ucl|ull|ldl)\b|\bmax.*\b(level|db|spl|volume)\b).*",
 }
 _RESPONSE_COLUMNS = {
     "frequency": r"(f|freq\w*|k?hz)\b(?!.*\bdb\b).*",

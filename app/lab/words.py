@@ -1,5 +1,6 @@
 """Names and numbers as an experimenter would say them."""
 
+import re
 from typing import Any
 
 TRANSDUCERS = {
@@ -37,6 +38,11 @@ def label(name: str) -> str:
     parts = name.removesuffix(_suffix(name)).replace("-", "_").split("_")
     text = " ".join(_SPELLINGS.get(part, part) for part in parts).replace(" plus", "+")
     return text[:1].upper() + text[1:]
+
+
+def with_labels(text: str) -> str:
+    """Settings that the text names are named as the form labels them. What it quotes stays."""
+    return re.sub(r"(?<![\w'/.-])[a-z]+(_[a-z]+)+(?![\w'/-])", lambda name: f"“{label(name[0])}”", text)
 
 
 def value(level: Any) -> str:

@@ -37,7 +37,6 @@ class RecordingSet:
     recordings: int
     pairs: int
     sets: int
-    has_boundaries: bool
 
 
 def recording_sets() -> list[RecordingSet]:
@@ -46,10 +45,7 @@ def recording_sets() -> list[RecordingSet]:
     for name in material_names():
         words = material(name).values()
         pairs, sets = ({word.labels.get(label) for word in words} - {None, ""} for label in ("pair", "set"))
-        bounded = all(word.boundary_s is not None for word in words)
-        summaries.append(
-            RecordingSet(name, (BUNDLED / name).is_dir(), len(words), len(pairs), len(sets), bounded)
-        )
+        summaries.append(RecordingSet(name, (BUNDLED / name).is_dir(), len(words), len(pairs), len(sets)))
     return summaries
 
 

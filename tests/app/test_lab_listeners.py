@@ -63,6 +63,8 @@ def test_a_list_is_imported_as_a_spreadsheet_saves_it(lab):
         ("id,ear\nA1,left\n,right", "no ID"),
         ("id\nA1\na1", "already"),
         ("id,limit\nA1,90\nA2,55", "above a comfort limit of 55"),
+        ("id,UCL\nA1,55", "above a comfort limit of 55"),
+        ("id,Max. level (dB)\nA1,55", "above a comfort limit of 55"),
         ("id,code\nA1,B1", "both “id” and “code”"),
     ],
 )
@@ -77,7 +79,7 @@ def test_a_bad_list_enrols_nobody(lab, table, cause):
 def test_ids_stay_text_and_can_be_found(lab):
     console = Console(lab)
     lab.add(STUDY)
-    console.do("studies/study/listeners", codes="<b>x\n\n=1+1\n50%", ear="left")
+    console.do("studies/study/listeners", codes="<b>x\r\n\r\n=1+1, 50%", ear="left")
     console.do("studies/study/listeners", count=60)
     assert b"<b>x" not in console.get("/lab/studies/study/listeners").data + console.get("/lab/").data
     assert "'=1+1,http://localhost/booth/" in console.text("studies/study/listeners/links.csv")
@@ -199,4 +201,4 @@ def test_a_job_that_fails_says_why(lab):
     console.do("studies/study/make/rehearsal", listeners="many")
     response, page = made(console, "rehearsal")
     assert response.status_code == 404
-    assert "give whole numbers" in page
+    assert "Listeners: give whole numbers" in page

@@ -194,6 +194,8 @@ def test_saving_makes_a_version_only_once_a_listener_has_started(lab):
         ({"blocks.1.settings.repeats": "99"}, "Block 2, Repeats: Input should be less"),
         ({"blocks.1.mode.snr_db": "within", "blocks.1.settings.snr_db": "2,5"}, "not '2,5'"),
         ({"blocks.0.settings.noise_db_spl": "90"}, "above the ceiling"),
+        ({"blocks.0.mode.snr_db": "track"}, "Block 1, Staircase, Easiest: please fill this in"),
+        ({"blocks.0.mode.snr_db": "within", "blocks.0.settings.snr_db": "40"}, "with “SNR” = 40"),
         ({"blocks.0.settings.noise_db_spl": "70"}, "comfort limit of P001"),
         ({"as_text": "", "source": f'name = "other"\n{STUDY}'}, "make a copy"),
         ({"as_text": "", "source": "[[blocks]"}, "line 1"),

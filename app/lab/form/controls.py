@@ -39,9 +39,7 @@ class Control:
 
     @property
     def hint(self) -> str:
-        """Other settings are named as the form labels them."""
-        text = self.schema.get("description", "").replace("`", "").rstrip(".")
-        return re.sub(r"\b[a-z]+(_[a-z]+)+\b", lambda name: f"“{words.label(name[0])}”", text)
+        return words.with_labels(self.schema.get("description", "").replace("`", "").rstrip("."))
 
     @property
     def kind(self) -> str:

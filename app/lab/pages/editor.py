@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from flask import request
 from flask.typing import ResponseReturnValue
@@ -45,7 +47,8 @@ def reshape(name: str) -> str:
 def check(name: str) -> str:
     study = study_named(name)
     try:
-        return show("summary", survey=_surveyed(study, _parsed(study, _draft())))
+        with _in_the_forms_words():
+            return show("summary", survey=_surveyed(study, _parsed(study, _draft())))
     except EarbenchError as error:
         return show("summary", fault=error)
 
@@ -59,10 +62,11 @@ def save(name: str) -> ResponseReturnValue:
             "Someone has saved this study since you opened it. Load the page again to see their changes; "
             "“Edit as text” lets you copy yours first."
         )
-    parsed = _parsed(study, source)
-    if roster.unstarted_with_limit_below(study.id, parsed.ceiling_db_spl):
-        _surveyed(study, parsed)
-    number = add_study(source, name)
+    with _in_the_forms_words():
+        parsed = _parsed(study, source)
+        if roster.unstarted_with_limit_below(study.id, parsed.ceiling_db_spl):
+            _surveyed(study, parsed)
+        number = add_study(source, name)
     news = f" as version {number}. Listeners who have started stay on theirs" * (number > before.number)
     return done(f"Saved{news}.", ".study", name=name)
 
@@ -73,12 +77,7 @@ def _draft() -> str:
 
 
 def _parsed(row: StudyRow, source: str) -> Study:
-    try:
-        study = parse_study(source, row.name)
-    except EarbenchError as error:
-        raise (
-            error if "as_text" in request.form else EarbenchError(_KEY.sub(_as_labels, str(error)))
-        ) from error
+    study = parse_study(source, row.name)
     if study.name != row.name:
         raise EarbenchError(f"This study's name is {row.name}. For another name, make a copy of it.")
     return study
@@ -92,6 +91,18 @@ def _surveyed(row: StudyRow, study: Study) -> Survey:
             f"{', '.join(listener.code for listener in limited[:5])}. Lower its levels."
         )
     return measured
+
+
+@contextmanager
+def _in_the_forms_words() -> Iterator[None]:
+    """Refusals speak of a study file's keys, which someone who uses the form has never seen."""
+    try:
+        yield
+    except EarbenchError as error:
+        if "as_text" in request.form:
+            raise
+        text = _KEY.sub(_as_labels, str(error)).replace("this key is needed", "please fill this in")
+        raise type(error)(words.with_labels(text[:1].upper() + text[1:])) from error
 
 
 def _as_labels(key: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """A study's listeners: enrolling them, and handing out their links."""
 
 import io
+import re
 from typing import Any
 
 from flask import request, url_for
@@ -50,7 +51,8 @@ def listeners(name: str) -> str:
 @console.post(_LISTENERS)
 def enrol(name: str) -> ResponseReturnValue:
     study = study_named(name)
-    codes: list[str | None] = [line for line in request.form.get("codes", "").splitlines() if line.strip()]
+    typed = re.split(r"[\n\t,;]", request.form.get("codes", ""))
+    codes: list[str | None] = [code for code in typed if code.strip()]
     if not codes:
         count = number_field("count", "how many listeners to enrol")
         if not (count.is_integer() and 1 <= count <= catalogue.MAX_ENROLMENT):
