@@ -1,5 +1,6 @@
 """Messing's mimic as a listener: it learns each word in other noise, and picks the nearest."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,8 +56,9 @@ def recall(task: WordInNoise, sound: Sound, choices: Sequence[str]) -> tuple[Fra
     corpus = material(task.material).values()
     words = tuple(sorted((word for word in corpus if word.text in choices), key=lambda word: word.text))
     boundaries_s = [word.boundary_s for word in words if word.boundary_s is not None]
-    # Only the rhyme test promises that its words differ at the first consonant.
-    aligned = isinstance(task, drt.Task) and len(boundaries_s) == len(words)
+    # What lies around the boundary tells words apart only if they differ before it.
+    onsets = {re.split("[aeiou]", word.text.casefold())[0] for word in words}
+    aligned = isinstance(task, drt.Task) and len(boundaries_s) == len(onsets) == len(words)
     known = _with_only(type(task), **task.model_dump(include=_KNOWN))
     word_s = sound.duration_s - task.lead_s - task.tail_s
     return Frame(known, word_s, fmean(boundaries_s) if aligned else None), words

@@ -5,12 +5,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from click.testing import CliRunner
 from distributed import LocalCluster
 
 from analysis import read_table
 from analysis.importance import importance_maps
 from app.cli import main
+from app.folders import recordings_folder
 from app.paradigms import paradigm
 from app.paradigms._task import Turn
 from app.rehearsal.hearing import without_answer
@@ -22,7 +24,7 @@ from app.studies.conditions import condition_of
 from app.studies.reading import parse_study
 from auditory.corpus import bundled
 from auditory.errors import EarbenchError
-from auditory.sound import Sound
+from auditory.sound import Sound, concatenate
 
 WORDS = '[[blocks]]\nparadigm = "drt"\ntrials_per_cell = {count}\nsettings = {{ {settings} }}\n'
 LOUDER_SECOND_HALF = """
@@ -63,6 +65,19 @@ def test_a_model_is_right_on_clear_words_and_guesses_on_buried_ones(kind):
 def test_a_cochlea_chooses_among_six_words_too():
     source = WORDS.format(count=12, settings="material = 'rhyme', choices = 6").replace("drt", "closed_set")
     assert simulate(parse_study(source), "gammatone")["correct"].mean() > 0.75
+
+
+def test_a_cochlea_hears_to_the_end_of_words_that_begin_alike(tmp_path, monkeypatch):
+    monkeypatch.setenv("EARBENCH_DATA", str(tmp_path))
+    folder, rows = recordings_folder() / "endings", ["name,text,file,boundary_s,pair"]
+    folder.mkdir(parents=True)
+    for end in ("bee", "saw"):
+        sound = concatenate([bundled("rhyme")[name].sound for name in ("moon", end)])
+        sound = sound.placed(at_s=0, duration_s=1.2)
+        soundfile.write(folder / f"{end}.flac", sound.samples, sound.rate_hz)
+        rows.append(f"{end},moon{end},{end}.flac,0.1,1")
+    (folder / "manifest.csv").write_text("\n".join(rows))
+    assert simulate(words(24, "material = 'endings'"), "cochlea-closed")["correct"].all()
 
 
 def test_a_typed_answer_is_any_text():
