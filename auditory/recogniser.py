@@ -41,10 +41,10 @@ class Recogniser:
         words = (*bundled("rhyme").values(), *bundled("cvcv").values())
         self._phonemes = {word.text: word.labels["phonemes"] for word in words}
         self._phonemes |= {word.lower(): symbols for word, symbols in (phonemes or {}).items()}
-        # Default beams prune every path in heavy noise.
         require_extra("recogniser", "pocketsphinx")
         from pocketsphinx import Decoder
 
+        # Default beams prune every path in heavy noise.
         self._decoder = Decoder(
             lm=None, beam=1e-120, pbeam=1e-120, wbeam=1e-100, bestpath=False, loglevel="FATAL"
         )

@@ -48,6 +48,8 @@ def render_corpus(voice: Synthesiser, sets: Iterable[Sequence[Line]], folder: Pa
 def misheard(corpus: Corpus) -> list[str]:
     """The names of those that the recogniser takes for another of their `pair`, in quiet."""
     paired = [utterance for utterance in corpus.values() if utterance.labels.get("pair")]
+    if not paired:
+        return []
     choices: dict[str, list[str]] = {}
     for utterance in paired:
         choices.setdefault(utterance.labels["pair"], []).append(utterance.text)

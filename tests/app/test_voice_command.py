@@ -57,6 +57,12 @@ def test_sentences_come_from_a_text_file(voice, tmp_path):
     assert len({len(sentence.sound) for sentence in sentences}) == 1
 
 
+def test_a_list_without_pairs_needs_no_recogniser(voice, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pocketsphinx", None)
+    (tmp_path / "list.txt").write_text("go")
+    assert run(tmp_path / "list.txt", "-o", tmp_path / "out").exit_code == 0
+
+
 def test_a_bad_phoneme_leaves_nothing_behind(voice, tmp_path):
     (tmp_path / "list.csv").write_text("text,phonemes\ngo,ɡˈəʊ\nno,NOW1ə\n", encoding="utf-8")
     assert "no phoneme N or O or W" in run(tmp_path / "list.csv", "-o", tmp_path / "out").output
