@@ -83,3 +83,10 @@ def wav_bytes(sound: Sound) -> bytes:
     file = io.BytesIO()
     soundfile.write(file, sound.samples, sound.rate_hz, format="WAV", subtype="PCM_24")
     return file.getvalue()
+
+
+def write_float_wav(path: Path, sound: Sound) -> None:
+    """For processed sound, which may peak above its original: floats keep its level without clipping."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        soundfile.write(file, sound.samples, sound.rate_hz, format="WAV", subtype="FLOAT")

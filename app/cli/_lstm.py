@@ -99,18 +99,14 @@ def train(output: Path, iterations: int, names: tuple[str, ...], **options: Any)
 @folder_option
 def clean(model: Path, sounds: tuple[Path, ...], output: Path) -> None:
     """Clean sound files, or folders of them, with MODEL: one NAME.enhanced.wav each."""
-    import soundfile
-
-    from auditory.files import read_mono, sound_files
+    from auditory.files import read_mono, sound_files, write_float_wav
     from auditory.networks.enhancer import enhance, load_enhancer
 
     _start_torch()
     load_enhancer(model)
     names, batch = distinct_names(sound_files(sounds)), Batch()
     for file, sound in batch.load(names, lambda file: enhance(read_mono(file), model), "Cleaning"):
-        output.mkdir(parents=True, exist_ok=True)
-        path = output / f"{names[file]}.enhanced.wav"
-        soundfile.write(path, sound.samples, sound.rate_hz, subtype="FLOAT")  # its peaks may have grown
+        write_float_wav(path := output / f"{names[file]}.enhanced.wav", sound)
         click.echo(path)
     batch.finish()
 

@@ -73,18 +73,13 @@ def encode(
 @folder_option
 def reconstruct(codes: tuple[Path, ...], output: Path) -> None:
     """Make sounds from the files of `encode`, or folders of them: one NAME.reconstructed.wav each."""
-    import soundfile
-
+    from auditory.files import write_float_wav
     from auditory.kernels.coding import Spikes
 
     files = [file for path in codes for file in (sorted(path.glob("*.npz")) if path.is_dir() else [path])]
     names, batch = distinct_names(dict.fromkeys(files)), Batch()
     for file, spikes in batch.load(names, Spikes.load, "Reconstructing"):
-        sound, path = spikes.sound(), output / f"{names[file]}.reconstructed.wav"
-        output.mkdir(parents=True, exist_ok=True)
-        # A reconstruction may peak above its original. Floats keep its level without clipping.
-        with path.open("wb") as wav:
-            soundfile.write(wav, sound.samples, sound.rate_hz, format="WAV", subtype="FLOAT")
+        write_float_wav(path := output / f"{names[file]}.reconstructed.wav", spikes.sound())
         click.echo(path)
     batch.finish()
 
