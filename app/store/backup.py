@@ -6,24 +6,22 @@ A backup is a zip file of `earbench.sqlite` and `recordings/`, whichever databas
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import JSON, URL, Connection, Engine, MetaData, func, select
+from sqlalchemy import URL, Engine, select
 from sqlalchemy.exc import DatabaseError
 
 from app.durable import durable_file, put_in_place
 from app.folders import data_folder, recordings_folder
-from app.store.engines import open_engine, sqlite_url
+from app.store.copying import at_one_moment, copy_rows, opened, overwrite, write_snapshot
+from app.store.engines import sqlite_url
 from app.store.in_use import without_servers
 from app.store.models import BoothRow, StudyRow, TrialRow, now
 from app.store.schema import migrate, revision_of
 from auditory.errors import EarbenchError
 
 _DATABASE = "earbench.sqlite"
-_BATCH_ROWS = 2000
 
 
 def dated_backup_path(reason: str) -> Path:
@@ -35,7 +33,7 @@ def write_backup(engine: Engine, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".earbench-") as scratch:
         snapshot, partial = Path(scratch, _DATABASE), Path(scratch, "backup.zip")
-        _snapshot(engine, snapshot)
+        write_snapshot(engine, snapshot)
         partial.touch(mode=0o600)
         with (
             durable_file(partial) as file,
@@ -56,7 +54,7 @@ def restore(engine: Engine, path: Path, *, replace: bool) -> Path:
     with TemporaryDirectory(dir=data_folder(), prefix=".restore-") as scratch:
         folder = Path(scratch)
         _unpack(path, folder)
-        with _opened(sqlite_url(folder / _DATABASE)) as source:
+        with opened(sqlite_url(folder / _DATABASE)) as source:
             _require_intact(source, path)
             migrate(source)
             if not replace and (_holds_data(engine) or any(recordings_folder().glob("[!.]*"))):
@@ -68,69 +66,18 @@ def restore(engine: Engine, path: Path, *, replace: bool) -> Path:
                 if place.exists():
                     place.rename(folder / f"replaced-{place.name}")
                 recordings.rename(place)
-            with source.connect() as reading:
-                _copy(reading, engine)
+            overwrite(engine, source)
     return earlier
 
 
 @without_servers()
 def move(engine: Engine, url: URL) -> None:
     """Copy everything to an empty database. The one copied from is left as it is."""
-    with _opened(url) as target, _at_one_moment(engine) as reading:
+    with opened(url) as target, at_one_moment(engine) as reading:
         if _holds_data(target):
             raise EarbenchError("That database already holds a lab's data.")
         migrate(target)
-        _copy(reading, target)
-
-
-@contextmanager
-def _opened(url: URL) -> Iterator[Engine]:
-    engine = open_engine(url)
-    try:
-        yield engine
-    finally:
-        engine.dispose()
-
-
-@contextmanager
-def _at_one_moment(engine: Engine) -> Iterator[Connection]:
-    with engine.connect() as connection:
-        if engine.name == "sqlite":
-            connection.exec_driver_sql("BEGIN")
-        else:
-            connection.execution_options(isolation_level="REPEATABLE READ")
-        yield connection
-
-
-def _snapshot(engine: Engine, path: Path) -> None:
-    if engine.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
-        return
-    with _opened(sqlite_url(path)) as target, _at_one_moment(engine) as reading:
-        migrate(target, revision_of(reading) or "head")
-        _copy(reading, target)
-
-
-def _copy(reading: Connection, target: Engine) -> None:
-    """Replace the target's rows in one transaction. Tables are reflected, so any revision can be copied."""
-    sources, targets = MetaData(), MetaData()
-    with target.begin() as writing:
-        sources.reflect(reading)
-        targets.reflect(writing, only=[name for name in sources.tables if name != "alembic_version"])
-        for table in reversed(targets.sorted_tables):
-            writing.execute(table.delete())
-        for table in targets.sorted_tables:
-            for column in table.columns:
-                column.type = JSON(none_as_null=True) if isinstance(column.type, JSON) else column.type
-            rows = reading.execute(
-                select(sources.tables[table.name]).execution_options(yield_per=_BATCH_ROWS)
-            )
-            for batch in rows.mappings().partitions():
-                writing.execute(table.insert(), [dict(row) for row in batch])
-            if target.name == "postgresql" and "id" in table.columns:
-                sequence = func.pg_get_serial_sequence(table.name, "id")
-                writing.execute(select(func.setval(sequence, func.max(table.c.id))))
+        copy_rows(reading, target)
 
 
 def _holds_data(engine: Engine) -> bool:
