@@ -10,8 +10,8 @@ TEXT = {
     "listen": "Listen",
     "progress": "Progress",
     "volume_title": "Set the volume",
-    "volume": "Turn your device's volume almost all the way down. Then play the sound, and turn the volume up "
-    "slowly until the voice is clear and comfortable.\n\n"
+    "volume": "Turn your device's volume almost all the way down. If you will use headphones, put them on now. "
+    "Then play the sound, and turn the volume up slowly until the voice is clear and comfortable.\n\n"
     "Nothing in the test is louder than this. Please leave the volume there until the end.",
     "calibrated_title": "Welcome",
     "calibrated": "The volume has been set for you. Please do not change it.\n\n"
