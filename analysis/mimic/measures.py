@@ -54,7 +54,27 @@ def model_cells(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 def compare(people: pd.DataFrame, model: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Two trial tables, in each cell that both have: errors as proportions, and both measures."""
     model = model.assign(correct=model["correct"].astype(float))
-    cells = people_cells(people, by).merge(model_cells(model, by), on=list(by))
+    return _measured(people_cells(people, by).merge(model_cells(model, by), on=list(by)))
+
+
+def pool(people: pd.DataFrame, cells: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """The finer `cells` of `compare`, pooled. As in the thesis, χ² is their mean, and takes the overall sign.
+
+    The model's errors count as often as people met each cell, which after a staircase is far from evenly.
+    """
+    weighted = cells.assign(
+        errors=cells["model_error"] * cells["people_trials"], size=cells["chi_squared"].abs()
+    )
+    model = grouped(weighted, by).agg(
+        model_trials=("model_trials", "sum"), model_error=("errors", "sum"), size=("size", "mean")
+    )
+    table = people_cells(people, by).merge(flat(model, by), on=list(by))
+    size, table["model_error"] = table.pop("size"), table["model_error"] / table["people_trials"]
+    table = _measured(table)
+    return table.assign(chi_squared=np.copysign(size, table["difference"]))
+
+
+def _measured(cells: pd.DataFrame) -> pd.DataFrame:
     cells["model_sd"] = answer_sd(cells["model_error"], cells["model_trials"])
     cells["difference"] = cells["model_error"] - cells["people_error"]
     cells["chi_squared"] = signed_chi_squared(

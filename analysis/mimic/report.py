@@ -130,7 +130,7 @@ def _add_measures(page: Page, result: Comparison) -> None:
         if 1 < len(result.by_condition) <= _MAX_PANELS:
             figure = figures.bars_figure(result.cells, result.factors, result.labels, draw, label)
             page.figure(figure, name=f"{name} by condition", caption=f"{label} in each condition.")
-    caption = "Over all conditions. The within-one-SD measure is the root of the sum of “beyond one sd”."
+    caption = "Over people's mix of conditions. The within-one-SD measure is the root of the sum of “beyond one sd”."
     page.table(result.by_label, name="features", caption=caption, formats=_FORMATS)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.mimic.fitting import Aim
-from analysis.mimic.measures import compare, model_cells
+from analysis.mimic.measures import compare, model_cells, pool
 from auditory.cochlea.matching import Mimic
 from auditory.cochlea.model import Rates
 
@@ -54,13 +54,7 @@ class Comparison:
 
     @cached_property
     def by_label(self) -> pd.DataFrame:
-        """Over all conditions. As in the thesis, χ² is the conditions' mean, and takes the overall sign."""
-        table = compare(self.people, self.model, self.labels)
-        sizes = self.cells.assign(chi_squared=self.cells["chi_squared"].abs()).groupby(self.labels)[
-            "chi_squared"
-        ]
-        table = table.drop(columns="chi_squared").merge(sizes.mean().reset_index(), on=self.labels)
-        return table.assign(chi_squared=np.copysign(table["chi_squared"], table["difference"]))
+        return pool(self.people, self.cells, self.labels)
 
     @property
     def mean_difference(self) -> float:

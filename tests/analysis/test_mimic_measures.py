@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from analysis.mimic.fitting import error_chances, fit_noise, loss_of
-from analysis.mimic.measures import answer_sd, beyond_one_sd, compare, signed_chi_squared
+from analysis.mimic.measures import answer_sd, beyond_one_sd, compare, pool, signed_chi_squared
 from analysis.mimic.people import halves, rhyme_trials
 from auditory.cochlea.matching import Mimic
 from auditory.errors import EarbenchError
@@ -88,3 +88,14 @@ def test_only_peoples_answered_rhyme_trials_count():
         rhyme_trials(table[:4].drop(index=2))
     with pytest.raises(EarbenchError, match="several kinds"):
         rhyme_trials(table.replace("human", "recogniser"))
+
+
+def test_a_model_that_matches_in_every_condition_matches_over_all_however_people_met_them():
+    def trials(easy, hard):
+        answers = {10: [1] * easy, -10: [1, 0] * (hard // 2)}
+        rows = [(snr_db, correct) for snr_db, own in answers.items() for correct in own]
+        return pd.DataFrame(rows, columns=["snr_db", "correct"]).assign(participant="a", feature="voicing")
+
+    people, model = trials(easy=90, hard=10), trials(easy=10, hard=10)
+    (pooled,) = pool(people, compare(people, model, ["snr_db", "feature"]), ["feature"]).itertuples()
+    assert (pooled.people_error, pooled.model_error, pooled.chi_squared) == pytest.approx((0.05, 0.05, 0))
