@@ -15,7 +15,7 @@ from analysis.report.trials.accuracy import by_phrase, interval, without_empty
 from analysis.report.trials.dots import MAX_PANELS, dot_figure
 from analysis.report.trials.labels import axis_label, cell_text, in_order, levels_of
 from analysis.report.trials.parts import Part
-from analysis.report.words import counted, listed, name_and_unit, number
+from analysis.report.words import counted, heading, listed, name_and_unit, number
 from analysis.summaries import PARTICIPANT, across_listeners, grouped
 from analysis.tables import as_numbers
 
@@ -47,7 +47,6 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
         _describe(rows, between, guess=part.chance or 0.0, by_ratios=by_ratios), [PARTICIPANT, *by]
     )
 
-    unit = name_and_unit(setting)[1]
     found = table.dropna(subset="threshold")
     reasons = table.loc[table["threshold"].isna(), "outcome"].value_counts()
     page.text(
@@ -71,7 +70,7 @@ def _add_setting(page: Page, part: Part, rows: pd.DataFrame, setting: str) -> No
     if len(found) and part.n_listeners > 1:
         _add_means(page, part, found, by, setting)
     caption = (
-        f"Each staircase, in {unit or 'its own units'}. “Threshold” is the staircase's own. “Fitted” is where a "
+        f"Each staircase of {heading(setting)}. “Threshold” is the staircase's own. “Fitted” is where a "
         "psychometric function through all its trials meets the target accuracy, with a 95% credible interval."
     )
     with page.folded("Each staircase's threshold") if part.n_listeners > 1 else nullcontext():
