@@ -50,7 +50,7 @@ def command(study: str, output: Path, format_: str | None, table: str) -> None:
             output,
             format=format_,
             table=table,
-            progress=lambda rows, total: with_progress(rows, "Trials", total),
+            progress=lambda participants: with_progress(participants, "Participants"),
         )
     noun = _NOUNS[table if format_ == "csv" else "trials"]
     click.echo(f"Wrote {count:,} {noun}{'' if count == 1 else 's'} to {output}")

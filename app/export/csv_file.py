@@ -28,13 +28,12 @@ def quoted(text: str) -> str:
 
 
 class Cells(dict[Any, str]):
-    """Each value as it stands in a CSV file. Most recur, and looking them up is far quicker than `csv.writer`."""
+    """Each value as it stands in the file. Most recur, and looking them up is far quicker than `csv.writer`."""
 
-    separator, line_end = ",", "\r\n"
+    separator = line_end = ""
 
     def written(self, value: Any) -> str:
-        text = cell_text(value)
-        return quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
+        raise NotImplementedError
 
     def __missing__(self, value: Any) -> str:
         text = self.written(value)
@@ -56,6 +55,24 @@ class Cells(dict[Any, str]):
         return count
 
 
+class CsvCells(Cells):
+    separator, line_end = ",", "\r\n"
+
+    def written(self, value: Any) -> str:
+        text = cell_text(value)
+        return quoted(text) if _needs_quotes(text) else text
+
+    def __missing__(self, value: Any) -> str:
+        """Each trial has a new hash and a new time. Keeping those costs a tenth of an export's time."""
+        if type(value) is str and len(value) in (64, 24) and value[0].isalnum() and not _needs_quotes(value):
+            return value
+        return Cells.__missing__(self, value)
+
+
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text
+
+
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> int:
     """Write the whole table or leave `path` as it was. Returns the number of rows."""
     return write_values(path, columns, in_order(columns, rows))
@@ -67,5 +84,5 @@ def write_values(
     # Without the byte-order mark, Excel garbles every letter outside ASCII.
     encoding = "utf-8-sig" if for_excel else "utf-8"
     with whole_file(path) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
-        Cells().write(file, [columns])
-        return Cells().write(file, rows)
+        CsvCells().write(file, [columns])
+        return CsvCells().write(file, rows)

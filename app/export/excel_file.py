@@ -32,8 +32,6 @@ _NEEDS_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 class _SheetCells(Cells):
     """Each value as the part of its cell's XML that follows the address."""
 
-    line_end = ""
-
     def __init__(self, width: int) -> None:
         cells = (f'<c r="{xl_col_to_name(place)}{{0}}"{{{place + 1}}}' for place in range(width))
         self._row = f'<row r="{{0}}">{"".join(cells)}</row>'.format

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from operator import itemgetter
 
 from app.export.trial_table import Row, Values, table_columns
@@ -86,8 +87,12 @@ class StoredStudy:
             return {}
         return group_of(self.designs[participant.version_id], participant.seat)
 
-    def trials(self) -> Iterator[Values]:
-        """In the order of `trial_columns`. A dict per row would double the time."""
+    def trials(self, participants: Iterable[ParticipantRow]) -> Iterator[Values]:
+        """In the order of `trial_columns`."""
+        return chain.from_iterable(self._batches(participants))
+
+    def _batches(self, participants: Iterable[ParticipantRow]) -> Iterator[Iterator[Values]]:
+        """Put together column by column. A dict per row would double the time."""
         known = [*_FIELDS, "answered_at", "calibrated", "method", "listener", *_FACTS]
         rest = [name for name in self.trial_columns if name not in known]
         in_order = itemgetter(*map([*known, *rest].index, self.trial_columns))
@@ -97,17 +102,20 @@ class StoredStudy:
             values = self.versions[version_id].description["blocks"][block] | json.loads(columns_json)
             return tuple(map(values.get, rest))
 
-        for participant in self.participants:
+        for participant in participants:
             if not (version_id := participant.version_id):
                 continue
             methods = dict(self.versions[version_id].description["methods"])
-            person = ("human", *self.facts(participant).values())
-            for *stored, time, columns_json in results.finished_trials(participant.id, _FIELDS.values()):
-                block, calibration, response = stored[:3]
-                if response and len(response) >= _TOKEN_CHARACTERS:
-                    stored[2] = self.without_tokens(response)
-                own = (iso(time), calibration is not None, methods.pop(block, None))
-                yield in_order((*stored, *own, *person, *condition(version_id, block, columns_json)))
+            person = [repeat(fact) for fact in ("human", *self.facts(participant).values())]
+            for batch in results.finished_trials(participant.id, _FIELDS.values()):
+                *stored, times, columns_json = zip(*batch, strict=True)
+                blocks, calibrations, responses = stored[:3]
+                if max(map(len, filter(None, responses)), default=0) >= _TOKEN_CHARACTERS:
+                    stored[2] = tuple(text and self.without_tokens(text) for text in responses)
+                calibrated = [calibration is not None for calibration in calibrations]
+                own = (map(iso, times), calibrated, map(methods.pop, blocks, repeat(None)))
+                conditions = zip(*map(condition, repeat(version_id), blocks, columns_json), strict=True)
+                yield zip(*in_order((*stored, *own, *person, *conditions)), strict=False)
 
 
 def trials_taken(participant: ParticipantRow) -> int:

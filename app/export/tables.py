@@ -1,7 +1,7 @@
 """A study's tables, each column with its meaning. Every format is written from these."""
 
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,9 +11,10 @@ from app.export.stored import StoredStudy
 from app.export.threshold_table import threshold_columns, threshold_rows
 from app.export.trial_table import Values, in_order
 from app.paradigms import paradigm
+from app.store.models import ParticipantRow
 from app.studies.conditions import PROCESSOR_PREFIX
 
-Progress = Callable[[Iterable[Values], int], Iterable[Values]]
+Progress = Callable[[Sequence[ParticipantRow]], Iterable[ParticipantRow]]
 UNDESCRIBED = "A column that the paradigm adds"
 _UNITS = {"_per_s": "1/s", "_db_spl": "dB SPL", "_db": "dB", "_hz": "Hz", "_s": "s"}
 
@@ -47,7 +48,7 @@ class Tables:
     @cached_property
     def trials(self) -> Table:
         columns = self._described("trials", self.study.trial_columns)
-        return Table("trials", columns, lambda: self._progress(self.study.trials(), self.study.trial_count))
+        return Table("trials", columns, lambda: self.study.trials(self._progress(self.study.participants)))
 
     @cached_property
     def sessions(self) -> Table:

@@ -21,12 +21,12 @@ def export_study(
     *,
     format: str = "csv",
     table: str = "trials",
-    progress: Progress = lambda rows, total: rows,
+    progress: Progress = iter,
 ) -> int:
     """Write the whole export or leave `path` as it was. Returns the rows of the CSV, or else the trials.
 
     CSV holds the one `table`, and the other formats hold them all. BIDS and Psych-DS make a folder, or a zip
-    file if `path` ends in .zip. `progress` is given the trials and their number.
+    file if `path` ends in .zip. `progress` is given the participants whose trials are written.
     """
     for given, known in ((format, FORMATS), (table, TABLES)):
         if given not in known:

@@ -1,7 +1,6 @@
 """A study's results, read in order and in pieces."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import Select, Text, cast, func, select, type_coerce
@@ -24,15 +23,15 @@ def participants_of(study_id: int) -> Sequence[ParticipantRow]:
     return db.session.scalars(query.order_by(ParticipantRow.id)).all()
 
 
-def finished_trials(participant_id: int, names: Iterable[str]) -> Iterator[Any]:
-    """Of each trial that is over: the named fields, then its time, and then its `columns` as JSON text.
+def finished_trials(participant_id: int, names: Iterable[str]) -> Iterator[Sequence[Any]]:
+    """In batches. Of each trial that is over: the named fields, its time, and its `columns` as JSON text.
 
     Values come as the driver gives them, which is quicker: SQLite's flags are numbers, and its times are text.
     """
     fields = [type_coerce(TrialRow.__table__.columns[name], Text) for name in (*names, "answered_at")]
     query = select(*fields, cast(TrialRow.columns, Text))
     query = query.where(TrialRow.participant_id == participant_id, _FINISHED).order_by(TrialRow.step)
-    return chain.from_iterable(db.session.connection().execute(query).partitions(_ROWS_AT_ONCE))
+    return db.session.connection().execute(query).partitions(_ROWS_AT_ONCE)
 
 
 def replies_of(study_id: int) -> Iterator[ReplyRow]:

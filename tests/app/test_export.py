@@ -18,7 +18,7 @@ from openpyxl.utils.escape import unescape
 
 from analysis.tables import read_table
 from app.export import TABLES, excel_file
-from app.export.csv_file import Cells, write_csv
+from app.export.csv_file import CsvCells, write_csv
 from app.export.dataset import labels
 from app.export.tables import UNDESCRIBED
 from app.running import catalogue
@@ -264,11 +264,12 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-@given(
-    st.lists(st.none() | st.booleans() | st.text() | st.floats(allow_nan=False) | st.integers(), min_size=2)
-)
+TEXT = st.text() | st.text('a=,"\n', min_size=24, max_size=24)  # as long as a time, which takes a short cut
+
+
+@given(st.lists(st.none() | st.booleans() | TEXT | st.floats(allow_nan=False) | st.integers(), min_size=2))
 def test_any_values_come_back_from_csv(values):
-    Cells().write(file := io.StringIO(newline=""), [values])
+    CsvCells().write(file := io.StringIO(newline=""), [values])
     (cells,) = csv.reader(io.StringIO(file.getvalue(), newline=""), strict=True)
     for value, cell in zip(values, cells, strict=True):
         if isinstance(value, str):

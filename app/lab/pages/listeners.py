@@ -8,7 +8,7 @@ from flask import request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from app.export.csv_file import Cells
+from app.export.csv_file import CsvCells
 from app.lab import tables, words
 from app.lab.aside import aside
 from app.lab.watching import Watch
@@ -84,7 +84,7 @@ def import_listeners(name: str) -> ResponseReturnValue:
 def links(name: str) -> Response:
     found, _ = roster.listeners_of(study_named(name).id)
     start = public_url(url_for("booth.page", token=""))
-    Cells().write(
+    CsvCells().write(
         file := io.StringIO(), [("id", "link"), *((row.code, start + row.token) for row, _ in found)]
     )
     csv = file.getvalue().encode("utf-8-sig")
