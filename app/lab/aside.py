@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from app.factory import database
@@ -17,9 +18,6 @@ from app.running import catalogue
 from auditory.errors import EarbenchError
 
 Result = TypeVar("Result")
-#: The pipe to each idle process, or None until it is needed. A busy one keeps a thread of the server waiting,
-#: and the booths need the rest.
-_idle: list[Connection | None] = [None, None]
 _IDLE_S = 600
 
 
@@ -27,24 +25,41 @@ class BusyError(EarbenchError):
     """Every process is at work."""
 
 
+class _Worker:
+    """A process that starts when it is needed."""
+
+    process: BaseProcess | None = None
+
+    def call(self, function: Callable[..., Result], arguments: tuple) -> Result:
+        if not (self.process and self.process.is_alive()):
+            self.pipe, far = multiprocessing.Pipe()
+            self.process = multiprocessing.get_context("spawn").Process(target=_work, args=[far], daemon=True)
+            with far:
+                self.process.start()
+        try:
+            self.pipe.send((dict(os.environ), function, arguments))
+            result, error = self.pipe.recv()
+        except (EOFError, ConnectionError):
+            self.process, error = None, EarbenchError("The work was cut short. Please try again.")
+        if error:
+            raise error
+        return result
+
+
+#: A busy one keeps a thread of the server waiting, and the booths need the rest.
+_idle = [_Worker(), _Worker()]
+
+
 def aside(function: Callable[..., Result], *arguments: Any) -> Result:
     """What `function(*arguments)` returns or raises. It has no app context there."""
     try:
-        pipe = _idle.pop()
+        worker = _idle.pop()
     except IndexError:
         raise BusyError("Earbench is busy with an upload or a study. Please try again in a moment.") from None
     try:
-        if not pipe or pipe.poll():  # an idle process has nothing to say, unless it has ended
-            pipe = _started()
-        pipe.send((dict(os.environ), function, arguments))
-        result, error = pipe.recv()
-    except (EOFError, OSError):
-        pipe, error = None, EarbenchError("The work was cut short. Please try again.")
+        return worker.call(function, arguments)
     finally:
-        _idle.append(pipe)
-    if error:
-        raise error
-    return result
+        _idle.append(worker)
 
 
 def add_study(source: str, name: str) -> int:
@@ -55,13 +70,6 @@ def add_study(source: str, name: str) -> int:
 def _add_study(source: str, name: str) -> int:
     with database():
         return catalogue.add_study(source, name)[1].number
-
-
-def _started() -> Connection:
-    near, far = multiprocessing.Pipe()
-    with far:
-        multiprocessing.get_context("spawn").Process(target=_work, args=[far], daemon=True).start()
-    return near
 
 
 def _work(pipe: Connection) -> None:
