@@ -85,7 +85,7 @@ class NovelSounds:
         """A spectrogram that could have been in the mixture of these two, but is not the target.
 
         It is on the target's scale, with the distractor brought to the target's power. It comes out
-        about 2 dB weaker than the target, so play either at the lower of their two levels.
+        about 3 dB weaker than the target, so play either at the lower of their two levels.
         """
         level_db = _mean_power_db(target)
         distractor = distractor + level_db - _mean_power_db(distractor)

@@ -40,7 +40,8 @@ def _worth(utterance: Utterance, onset_s: float, duration_s: float, high_hz: flo
     power = np.square(np.abs(short_time_spectra(speech, hop_ms=_HOP_MS)))
     times_s, frequencies_hz = window_places(len(power), speech.rate_hz, hop_ms=_HOP_MS)
     energy, *_ = np.histogram2d(
-        *map(np.ravel, np.broadcast_arrays(times_s[:, None], erb_number(frequencies_hz))),
+        np.repeat(times_s, len(frequencies_hz)),
+        np.tile(erb_number(frequencies_hz), len(times_s)),
         bins=(math.ceil(duration_s / _STEP_S), math.ceil(top_erb / _STEP_ERB)),
         range=((0, duration_s), (0, top_erb)),
         weights=power.ravel(),
