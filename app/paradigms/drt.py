@@ -81,8 +81,10 @@ class Task(WordInNoise):
 
     def typical_accuracy(self, labels: Labels) -> float:
         # Through Messing's table 3.4: 17%, 12% and 9% errors at 0, 5 and 10 dB, at any noise level.
+        # They level off towards 7%, so the curve is steeper further down than between those three.
         snr_db = 20 if self.masker == "none" else self.snr_db
-        logit = 0.65 + 0.098 * snr_db
+        known = 0.86 / (1 + math.exp(-1.13 - 0.2 * snr_db))
+        logit = math.log(known / (1 - known))
         logit += _TYPICAL_LOGIT_BY_FEATURE.get(labels.get("feature", ""), 0)
         logit += {"whole": 0, "consonant": -0.35, "rest": -1.4}[self.part]
         return 0.5 + 0.5 / (1 + math.exp(-logit))

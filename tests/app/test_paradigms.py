@@ -126,7 +126,8 @@ def test_the_rhyme_test_keeps_the_noise_level_and_scales_the_word(masker, noise_
 def test_typical_rhyme_errors_lie_on_one_smooth_curve_through_messings():
     errors = np.array([1 - paradigm("drt")(snr_db=db).typical_accuracy({}) for db in range(-20, 11, 5)])
     assert errors[-3:] == pytest.approx([0.175, 0.116, 0.088], abs=0.01)
-    assert np.diff(np.log(0.5 / errors - 1), 2) == pytest.approx(0)
+    assert (np.diff(np.log(0.5 / errors - 1), 2) < 0).all()
+    assert errors[0] > 0.45
 
 
 def test_excised_parts_keep_the_whole_words_gain_and_place():
