@@ -1,9 +1,7 @@
-"""The manual's commands, study files, links and example all work."""
+"""The manual's links, options, study files and example of a paradigm all hold."""
 
 import re
-import shlex
 import sys
-from pathlib import Path
 
 import click
 import pytest
@@ -12,22 +10,7 @@ import app.paradigms
 from app.cli import main
 from app.studies.reading import parse_study, preset_names
 from tests.app.harness import earbench
-from tests.app.studies import rhymes
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-
-
-def blocks(path, language):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", path.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-    return [text for marked, text in found if language in (marked, None)]
-
-
-def commands(path, language=None):
-    lines = "".join(blocks(path, language)).replace("\\\n", " ").splitlines()
-    lines = [line.removeprefix("$ ") for line in lines]
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("earbench ")]
+from tests.app.manual import ROOT, blocks, commands, each_page, fenced
 
 
 def anchors(path):
@@ -42,36 +25,13 @@ def test_links_lead_somewhere_and_commands_take_their_options(path):
         linked = path.parent / target if target else path
         assert linked.exists(), target
         assert not anchor or anchor in anchors(linked), (target, anchor)
-    for words in commands(path):
+    for words in commands("".join(text for _, text in fenced(path))):
         command, context = main, click.Context(main)
         while isinstance(command, click.Group) and not words[0].startswith("-"):
             command = command.get_command(context, words.pop(0))
             assert command, words
         known = {name for one in command.get_params(context) for name in one.opts + one.secondary_opts}
         assert {word.split("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= known
-
-
-@pytest.mark.parametrize(
-    ("name", "result"),
-    [
-        ("README.md", "report/report.html"),
-        ("docs/commands.md", "report/report.html"),
-        ("docs/data-out.md", "my-study.zip"),
-        ("docs/hebbian.md", "hebbian/report.html"),
-        ("docs/server.md", "lab.zip"),
-    ],
-)
-def test_the_walkthroughs_run(lab, name, result, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for study in ("tour", "my-study"):
-        lab.add(rhymes(), study)
-        lab.enrol(study).finish()
-    for words in commands(ROOT / name, "sh"):
-        if ">" in words:
-            Path(words[-1]).write_text(earbench(*words[:-2]))
-        else:
-            earbench(*words)
-    assert Path(result).stat().st_size > 1000
 
 
 @pytest.mark.parametrize("name", ["study-file.md", "staircases.md", "paradigms.md"])
