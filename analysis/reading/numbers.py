@@ -6,9 +6,8 @@ import unicodedata
 import numpy as np
 
 #: Among numbers, these stand for a missing one. Among words they are words.
-MISSING_MARKS = frozenset(["", ".", "-", "–", "—", "na", "n/a", "nan", "<na>", "null", "none"]) | frozenset(
-    ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
-)
+MISSING_MARKS = {"", ".", "-", "–", "—", "na", "n/a", "nan", "<na>", "null", "none"}
+MISSING_MARKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)?")
 #: The units of hearing research, as they end a cell or a column's name.

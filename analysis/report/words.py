@@ -6,15 +6,15 @@ from collections.abc import Iterable
 import pandas as pd
 
 _UNITS = {"_db_spl": "dB SPL", "_db": "dB", "_hz": "Hz", "_per_s": "per s", "_s": "s", "_percent": "%"}
-_NAMES = {"snr": "SNR", "sd": "SD", "se": "SE", "auc": "ROC area", "d_prime": "d′", "chisq": "χ²"}
-_NAMES |= {"predicted_auc": "predicted ROC area"}
+_WORDS = {word: word.upper() for word in ("snr", "srr", "sd", "se", "stoi", "pesq")}
+_WORDS |= {"auc": "ROC area", "chisq": "χ²", "visqol": "ViSQOL"}
 
 
 def name_and_unit(column: str) -> tuple[str, str]:
     """`snr_db` gives "SNR" and "dB"."""
     suffix = next((suffix for suffix in _UNITS if column.endswith(suffix)), "")
-    name = column.removesuffix(suffix)
-    return _NAMES.get(name, name.replace("_", " ")), _UNITS.get(suffix, "")
+    words = column.removesuffix(suffix).replace("_prime", "′").split("_")
+    return " ".join(_WORDS.get(word, word) for word in words), _UNITS.get(suffix, "")
 
 
 def heading(column: str) -> str:

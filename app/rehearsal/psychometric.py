@@ -17,9 +17,8 @@ from auditory.processors import Processor
 
 LISTENER_SD, ITEM_SD = 0.5, 0.4  # in log-odds of knowing the answer
 _LAPSE_RATE = 0.005
-_GLIMPSE_SHARE = (
-    0.7  # of the variance behind knowing a sentence, that which comes from where its bubbles fell
-)
+# Of the variance behind knowing a sentence, that which comes from where its bubbles fell.
+_GLIMPSE_SHARE = 0.7
 
 
 class PsychometricListener:

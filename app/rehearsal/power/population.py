@@ -31,9 +31,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    logits: (
-        Floats  # for the average listener and item: a row for each card, and a column for each tracked value
-    )
+    logits: Floats  # cards × tracked values, for the average listener and item
     items: NDArray[np.intp]  # each card's item
     listener_sd: float
     item_sd: float
