@@ -10,6 +10,8 @@ from analysis.mixed.model import Model
 ENOUGH_EXPECTED = 5
 # Bartlett's term is the first of a series. With one or two errors a cell, the rest add about half as much.
 _HIGHER_ORDERS = 1.5
+# Below one error a cell the series diverges, while the true excess shrinks again.
+_MOST_INFLATION = 1.35
 
 
 def inflation(
@@ -22,7 +24,7 @@ def inflation(
     if counts[:, bounded].min() >= 2 * ENOUGH_EXPECTED:
         return 1.0
     sizes, wide, narrow, offset = (a[bounded] for a in (model.cell_sizes, wide, narrow, model.offset))
-    # A fit that follows a cell towards zero errors would make the correction explode.
+    # Half an answer of each kind a coefficient keeps the fit from following a cell to zero errors.
     smoothed = counts[:, bounded] + _leverages(weighted_basis(narrow, sizes)) / 2
     beta = fit_without_random_effects(narrow, offset, smoothed, model.link, tolerance=1e-3)
     right = model.link.probability(narrow @ beta + offset).clip(1e-12, 1 - 1e-12)
@@ -34,7 +36,7 @@ def inflation(
     if df < 1 or looseness <= df / ENOUGH_EXPECTED:
         return 1.0
     excess = _bartlett(with_term, right, variances) - _bartlett(without, right, variances)
-    return 1 + _HIGHER_ORDERS * max(excess, 0) / df
+    return float(np.clip(1 + _HIGHER_ORDERS * excess / df, 1, _MOST_INFLATION))
 
 
 def _leverages(basis: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import chdtrc, expit
 
@@ -184,6 +186,18 @@ def test_the_correction_for_sparse_cells_follows_williams_and_is_named():
     assert chisq == pytest.approx(10 * np.log(2), abs=1e-3)
     assert p == pytest.approx(chdtrc(1, chisq / tests.attrs["corrections"]["ear"]))
     assert "uncorrected, it is 0.0085" in tests.attrs["notes"][0]
+
+
+@given(
+    wrong=st.lists(st.sampled_from([0, 0, 0, 1, 2, 5, 19, 20]), min_size=6, max_size=6),
+    terms=st.sampled_from(["a * b", "0 + a", "a + x", "0 + x", "a + offset(x)"]),
+    options=st.sampled_from([{}, {"link": "probit"}, {"guess": 0.5}]),
+)
+def test_the_correction_only_ever_raises_p_and_stays_moderate(wrong, terms, options):
+    counts = pd.DataFrame({"a": list("ppqqrr"), "b": list("uvuvuv"), "x": range(6), "wrong": wrong})
+    tests = glmer(f"cbind(20 - wrong, wrong) ~ {terms}", counts, **options).anova().query("df > 0")
+    assert (tests["p"] >= chdtrc(tests["df"], tests["chisq"])).all()
+    assert all(1 < factor < 1.4 for factor in tests.attrs["corrections"].values())
 
 
 def test_a_refit_equals_a_fresh_fit(fit):
