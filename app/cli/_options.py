@@ -11,6 +11,13 @@ scheduler_option = click.option(
     help="Run on the Dask cluster whose scheduler is at this address, instead of on this machine's cores.",
 )
 
+include_option = click.option(
+    "--include",
+    type=click.Choice(["practice", "interrupted", "excluded"]),
+    multiple=True,
+    help="Keep these trials, which otherwise stay out. May be repeated.",
+)
+
 folder_option = click.option(
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
 )

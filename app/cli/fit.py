@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from app.cli._options import scheduler_option
+from app.cli._options import include_option, scheduler_option
 from app.cli._progress import with_progress
 
 if TYPE_CHECKING:
@@ -21,12 +21,7 @@ TESTS = {"lrt": "Type II likelihood-ratio tests:", "wald": "Type II Wald tests:"
 @click.option("--link", type=click.Choice(["logit", "probit"]), default="logit", show_default=True)
 @click.option("--contrasts", type=click.Choice(["treatment", "sum"]), default="treatment", show_default=True)
 @click.option("--engine", type=click.Choice(["earbench", "lme4"]), default="earbench", show_default=True)
-@click.option(
-    "--include",
-    type=click.Choice(["practice", "interrupted", "excluded"]),
-    multiple=True,
-    help="Keep these trials, which otherwise stay out. May be repeated.",
-)
+@include_option
 @click.option(
     "--test",
     type=click.Choice([*TESTS, "none"]),

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from app.cli._options import include_option
+
 #: A Windows console's code page lacks these.
 _PLAIN = str.maketrans("−–′“”", '--\'""')
 _TITLES = {
@@ -24,12 +26,7 @@ _TITLES = {
 @click.option("--participant", metavar="COLUMN", help="Names the listeners, if not participant or subject.")
 @click.option("--yes-from", type=float, help="The lowest rating that is a yes.  [default: the upper half]")
 @click.option("--compare", metavar="COLUMN", help="A second score for the same trials, for a paired test.")
-@click.option(
-    "--include",
-    type=click.Choice(["practice", "interrupted", "excluded"]),
-    multiple=True,
-    help="Keep trials that are usually left out.",
-)
+@include_option
 @click.option("--listeners", "each", is_flag=True, help="Also print each listener's values.")
 @click.option("--json", "as_json", is_flag=True, help="Print every table, and the curves, as JSON.")
 def command(table: Path, each: bool, as_json: bool, **options: Any) -> None:
