@@ -14,6 +14,7 @@ import pandas as pd
 from analysis.reading.cells import MAX_BYTES, read_cells
 from analysis.reading.columns import Column, tidy
 from analysis.reading.numbers import MISSING_MARKS, to_number
+from analysis.spreadsheet_text import guarded
 from auditory.errors import EarbenchError
 
 #: Flags that keep a trial out of an analysis. A trial with several is counted under the first.
@@ -238,10 +239,10 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a table that a spreadsheet opens with its text intact, and `read_table` reads back."""
 
     def guard(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return guarded(cell) if isinstance(cell, str) else cell
 
-    guarded = frame.rename(columns=guard)
-    for name, column in guarded.select_dtypes(exclude=["number", "bool"]).items():
+    safe = frame.rename(columns=guard)
+    for name, column in safe.select_dtypes(exclude=["number", "bool"]).items():
         if any(guard(cell) is not cell for cell in column.unique()):
-            guarded[name] = column.astype(object).map(guard)
-    guarded.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+            safe[name] = column.astype(object).map(guard)
+    safe.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")

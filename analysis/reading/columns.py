@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.reading.numbers import UNIT, could_be_thousands, in_accounting_style, to_number
+from analysis.spreadsheet_text import unguarded
 from auditory.errors import EarbenchError
 
 #: A leading zero, or more digits than a float can hold.
 _CODE = re.compile(r"\0(?:0\d+|\d{16,})\0")
 _MEASURED = re.compile(r"(?:^rt|_(?:s|ms|db|hz|spl)|^track_(?:value|threshold|target))$", re.IGNORECASE)
-_GUARDED = ("'=", "'+", "'-", "'@", "'\t", "'\r")
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,7 @@ class Column:
         return np.array([not value for value in self.values], dtype=bool)[self.codes]
 
     def text(self, missing: tuple[str, ...]) -> pd.Series:
-        values = [
-            None if value in missing else value[1:] if value.startswith(_GUARDED) else value
-            for value in self.values
-        ]
+        values = [None if value in missing else unguarded(value) for value in self.values]
         return pd.Series(pd.array(values, dtype="str").take(self.codes))
 
     @cached_property

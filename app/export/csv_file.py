@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from analysis.spreadsheet_text import guarded
 from app.export.placing import whole_file
 from app.export.trial_table import Row, Values, in_order
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_AT_ONCE = 200
 _CELLS_KEPT, _LONGEST_KEPT = 20_000, 300
 
@@ -17,7 +17,7 @@ _CELLS_KEPT, _LONGEST_KEPT = 20_000, 300
 def cell_text(value: Any) -> str:
     """Flags become 0 or 1. Text that a spreadsheet would run gets an apostrophe; numbers never do."""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        return guarded(value)
     if value is None or value != value:
         return ""
     return str(int(value) if value % 1 == 0 else value)
