@@ -271,6 +271,7 @@ def _backward(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, vectors:
     for vector in vectors:
         for column in range(len(starts) - 2, -1, -1):
             total = vector[column]
-            for at in range(np.uint64(starts[column] + 1), np.uint64(starts[column + 1])):
-                total -= values[at] * vector[rows[at]]
+            # Downwards within a column too, or the processor can't fetch ahead in a large factor.
+            for at in range(starts[column + 1] - 1, starts[column], -1):
+                total -= values[np.uint64(at)] * vector[rows[np.uint64(at)]]
             vector[column] = total / values[starts[column]]
