@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,8 +74,9 @@ def workbook(folder):
     path = folder / "trials.xlsx"
     pd.read_csv(simulated(folder, "drt", 12)).to_excel(path, index=False)
     _, ours = timed("read_table, a workbook of 21,000 trials", lambda: read_table(path))
-    _, plain = timed("pandas.read_excel", lambda: pd.read_excel(path))
-    print(f"  {plain / ours:.1f} times as fast")
+    for engine in ("openpyxl", "calamine"):
+        _, plain = timed(f"pandas.read_excel with {engine}", partial(pd.read_excel, path, engine=engine))
+        print(f"  {plain / ours:.1f} times as fast")
 
 
 def analyze(folder):
