@@ -6,6 +6,7 @@ Each public module here defines one `command`. It imports what it needs inside i
 
 import importlib
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -35,3 +36,6 @@ class Commands(click.Group):
 @click.version_option(package_name="earbench")
 def main() -> None:
     """Listening tests in the browser, from the booth to a mixed model."""
+    # On Windows, output sent to a file would take a code page that lacks χ, and most of the world's letters.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

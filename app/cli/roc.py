@@ -7,8 +7,8 @@ import click
 
 from app.cli._options import include_option
 
-#: A Windows console's code page lacks these.
-_PLAIN = str.maketrans("−–′“”", '--\'""')
+#: So that the numbers can be pasted into R.
+_PLAIN = str.maketrans("−–", "--")
 _TITLES = {
     "group": "Means across listeners, with the area's 95% interval and a t test against 0.5",
     "pooled": "All trials pooled, with DeLong's 95% interval (which takes trials as independent)",
@@ -56,4 +56,4 @@ def command(table: Path, each: bool, as_json: bool, **options: Any) -> None:
             shown = tables[name].drop(columns=["hits", "false_alarms"], errors="ignore")
             text = shown.apply(column_text, fractions=".3f").to_string(index=False)
             click.echo(f"{title}\n{text}\n".translate(_PLAIN))
-    click.echo("\n".join(result.notes).translate(_PLAIN))
+    click.echo("\n".join(result.notes))
