@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ class Model:
 
         self._constant = {variable for variable, levels in self.coding.levels.items() if len(levels) == 1}
         for variable, levels in self.coding.levels.items():
-            self.notes += _factor_notes(variable.source, levels)
+            self.notes += _factor_notes(variable.source, levels) + _lookalike_notes(variable.source, levels)
         self.terms = self.formula.fixed.without_variables(self._constant)
         used = {
             name: merged[name] for v in (*self.terms.variables, *self.formula.offsets) for name in v.columns
@@ -139,6 +140,7 @@ class Model:
         for grouping, (_, labels) in sorted(groupings.items(), key=lambda item: -len(item[1][1])):
             name = term_name(grouping)
             self.groups[name] = len(labels)
+            self.notes += _lookalike_notes(name, labels)
             if len(labels) == 1:
                 self.notes.append(
                     f"There is only one {name} ({labels[0]}), so its random effects were left out "
@@ -211,4 +213,16 @@ def _factor_notes(name: str, levels: list[str]) -> list[str]:
         return [
             f"{name} is treated as a factor with {len(levels)} levels, as it holds the text '{words[0]}'."
         ]
+    return []
+
+
+def _lookalike_notes(name: str, levels: Iterable[str]) -> list[str]:
+    """Case can matter, as in phonetic alphabets, so such levels are not merged."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        if first != level:
+            return [
+                f"{name} has both '{first}' and '{level}', which count as different. If they aren't, spell them alike."
+            ]
     return []

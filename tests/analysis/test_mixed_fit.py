@@ -111,6 +111,16 @@ def test_a_stray_word_among_numbers_is_pointed_out():
     assert "snr is treated as a factor with 3 levels" in glmer(FORMULA, labelled).notes[0]
 
 
+@pytest.mark.parametrize(
+    ("column", "typed"), [("noise", "Babble"), ("noise", "babble."), ("participant", "p0")]
+)
+def test_a_level_typed_in_two_ways_is_pointed_out(column, typed):
+    trials = study()
+    trials.loc[:5, column] = typed
+    [note] = [note for note in glmer(FORMULA, trials).notes if "count as different" in note]
+    assert f"'{typed}'" in note
+
+
 @pytest.mark.parametrize(("quiet_logit", "finding"), [(50, "right (100%)"), (-50, "wrong (0%)")])
 def test_a_ceiling_or_floor_leaves_the_other_cells_alone(quiet_logit, finding):
     trials = study(quiet_logit=quiet_logit)
@@ -252,6 +262,12 @@ def test_the_summary_keeps_a_tables_text_as_text():
     assert "\x1b" not in marked.summary()
     assert "noisez&lt;b&gt;" in marked._repr_html_()
     assert "<b>" not in marked._repr_html_()
+
+
+def test_the_command_prints_any_letter_under_a_windows_code_page(tmp_path):
+    study().replace({"pink": "θ"}).to_csv(tmp_path / "trials.csv", index=False)
+    printed = CliRunner(charset="cp1252").invoke(main, ["fit", str(tmp_path / "trials.csv"), FORMULA])
+    assert "noiseθ" in printed.stdout_bytes.decode()
 
 
 def test_the_command_prints_tables_or_json(fit, tmp_path):
