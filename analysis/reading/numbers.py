@@ -1,7 +1,6 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
-import unicodedata
 
 import numpy as np
 
@@ -9,6 +8,8 @@ import numpy as np
 MISSING_MARKS = {"", ".", "-", "–", "—", "na", "n/a", "nan", "<na>", "null", "none"}
 MISSING_MARKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
+# Signs, points and spaces only: Unicode's own folding would make 10³ into 103.
+_PLAIN = str.maketrans("−－＋．\u00a0\u2009\u202f\u3000", "--+.    ")
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)?")
 #: The units of hearing research, as they end a cell or a column's name.
 UNIT = r"db[ _]spl|db|k?hz|m?s"
@@ -17,7 +18,7 @@ UNIT = r"db[ _]spl|db|k?hz|m?s"
 def to_number(text: str) -> float | None:
     """NaN for a mark of a missing number, and None for a word."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+        text = text.translate(_PLAIN)
     if _NUMBER.fullmatch(text):
         return float(text)
     if _SPACED_THOUSANDS.fullmatch(text):

@@ -105,6 +105,11 @@ def test_a_unit_is_dropped_only_where_the_name_gives_it():
     assert frame.to_dict("list") == expected
 
 
+def test_a_power_is_not_read_as_its_digits():
+    frame = parse("gain,n\n10³,1\u202f250\n10²,2\u00a0500\n")
+    assert frame.to_dict("list") == {"gain": ["10³", "10²"], "n": [1250, 2500]}
+
+
 def test_a_workbook_with_a_stray_cell_in_its_far_corner_is_refused():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "participant", 1
