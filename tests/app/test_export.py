@@ -24,7 +24,7 @@ from app.export.tables import UNDESCRIBED
 from app.running import catalogue
 from app.store import sessions
 from app.store.connection import transaction
-from app.store.models import EventRow
+from app.store.models import EventRow, ParticipantRow
 from app.store.studies import new_token
 from tests.app.harness import earbench, read_rows
 from tests.app.postgresql import on_both_databases
@@ -145,9 +145,8 @@ def test_excel_keeps_text_as_text_and_reads_like_the_csv(people, export):
 
 def test_excel_holds_text_that_xml_cannot(lab, export):
     note = " a\x07b\r\n_x0041_ <&]]> {0} \uffff "
-    person = lab.start(rhymes(1))
-    with lab.app.app_context(), transaction():
-        sessions.participant_by_token(person.token).excluded_because = note
+    lab.start(rhymes(1))
+    lab.change(ParticipantRow, excluded_because=note)
     sheet = openpyxl.load_workbook(export("all.xlsx"))["sessions"]
     assert unescape(dict(zip(*sheet.values, strict=True))["excluded_because"]) == note
 
@@ -264,7 +263,7 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-TEXT = st.text() | st.text('a=,"\n', min_size=24, max_size=24)  # as long as a time, which takes a short cut
+TEXT = st.text() | st.text('a=,"\n', min_size=24, max_size=24)
 
 
 @given(st.lists(st.none() | st.booleans() | TEXT | st.floats(allow_nan=False) | st.integers(), min_size=2))
