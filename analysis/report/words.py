@@ -23,6 +23,11 @@ def heading(column: str) -> str:
     return f"{name} ({unit})" if unit else name
 
 
+def with_headings(text: str) -> str:
+    """A stored method calls settings by their names in the study file. Those before an = stay."""
+    return re.sub(rf"\b[a-z]+(?:{'|'.join(_UNITS)})\b(?! =)", lambda name: heading(name[0]), text)
+
+
 def number(value: float, spec: str = ".2f") -> str:
     """With a true minus sign, never a negative zero, and a dash for what is missing."""
     if pd.isna(value):

@@ -1,6 +1,5 @@
 """What the report opens and closes with: warnings, the design, what was left out, and the methods."""
 
-import re
 from collections import Counter
 from importlib.metadata import version
 
@@ -9,7 +8,7 @@ import pandas as pd
 from analysis.report.page import Page
 from analysis.report.trials.labels import level_text, levels_of
 from analysis.report.trials.parts import HUMAN, Part
-from analysis.report.words import counted, heading, listed, name_and_unit
+from analysis.report.words import counted, listed, name_and_unit, with_headings
 from analysis.summaries import PARTICIPANT
 from analysis.tables import LEFT_OUT, as_outcome, usable_rows
 
@@ -152,7 +151,7 @@ def add_methods(page: Page, parts: list[Part]) -> None:
         )
         for method, count in methods.items():
             page.text(
-                (f"For {counted(count, 'listener')}:" if len(methods) > 1 else ""), _in_words(str(method))
+                (f"For {counted(count, 'listener')}:" if len(methods) > 1 else ""), with_headings(str(method))
             )
     if len(parts) > 1:
         page.subsection("Analysis")
@@ -161,11 +160,6 @@ def add_methods(page: Page, parts: list[Part]) -> None:
         "proportion it is widened where need be to Wilson's interval for that many trials.",
         f"The analysis was made with Earbench {version('earbench')}.",
     )
-
-
-def _in_words(method: str) -> str:
-    """A stored method calls settings by their names in the study file."""
-    return re.sub(r"\b[a-z]+(?:_db_spl|_db|_hz|_per_s|_s)\b(?! =)", lambda name: heading(name[0]), method)
 
 
 def _levels(part: Part) -> str:

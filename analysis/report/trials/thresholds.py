@@ -81,10 +81,10 @@ def _describe(rows: pd.DataFrame, between: list[str], *, guess: float, by_ratios
     """A row for each staircase, with its own threshold and a fitted one."""
     stored = {name: as_numbers(rows[name]) for name in ("track_threshold", "track_target")}
     runs = grouped(rows.assign(**stored), [PARTICIPANT, "track"])
-    ends = runs[[*between, *stored, "track_outcome"]].last().reset_index()
+    ends = runs[[*between, *stored, "track_outcome"]].last()
     levels = rows["track_value"].to_numpy()
     levels, correct = np.log(levels) if by_ratios else levels, rows["correct"].to_numpy()
-    places = pd.Series(range(len(rows))).groupby(runs.ngroup().to_numpy()).indices.values()
+    places, ends = map(runs.indices.get, ends.index), ends.reset_index()
     fits = pd.DataFrame(
         vars(
             fit_psychometric(levels[own], correct[own], guess=guess, target=aim if guess < aim < 1 else None)
