@@ -32,7 +32,8 @@ def inflation(
     with_term, without = weighted_basis(wide, variances), weighted_basis(narrow, variances)
     df = with_term.shape[1] - without.shape[1]
     # The variance of an estimated logit, about 1 over its rarer count, summed over the term's df.
-    looseness = (_leverages(with_term) - _leverages(without)) @ (_leverages(with_term) / variances)
+    leverages = _leverages(with_term)
+    looseness = (leverages - _leverages(without)) @ (leverages / variances)
     if df < 1 or looseness <= df / ENOUGH_EXPECTED:
         return 1.0
     excess = _bartlett(with_term, right, variances) - _bartlett(without, right, variances)

@@ -30,10 +30,10 @@ def select_trials(formula: Formula, frame: pd.DataFrame, include: Collection[str
     headers = {loose(name): name for name in frame} | dict(zip(matched, frame, strict=True))
     usable, left_out = usable_rows(matched, include)
     frame = matched.loc[usable, list(formula.columns)]
-    if repeated := set(frame.columns[frame.columns.duplicated()]) & set(formula.columns):
+    if repeated := set(frame.columns[frame.columns.duplicated()]):
         raise EarbenchError(f"The table has more than one column called '{min(repeated)}'.")
     notes = [f"Left out {count:,} {reason} {_rows(count)}." for reason, count in left_out.items()]
-    if frame.empty:
+    if not usable.any():
         raise EarbenchError(" ".join(["There are no trials to fit.", *notes]))
     variables = formula.variables
     names = dict.fromkeys(name for variable in variables for name in variable.columns)
