@@ -1,6 +1,6 @@
 """How long a listener waits from an answer to the next sound while the console does its heaviest work.
 
-python benchmarks/disturbance.py
+python -m benchmarks.disturbance
 
 A real server runs on loopback. The baseline is the same listener while the console is idle.
 """
@@ -9,9 +9,6 @@ import io
 import json
 import os
 import re
-import socket
-import subprocess
-import sys
 import tempfile
 import time
 import zipfile
@@ -25,6 +22,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
 from auditory.corpus import bundled
+from tests.app.harness import Server
 
 PASSWORD = "for a benchmark"
 PAUSE_S = 0.05
@@ -132,17 +130,11 @@ def measure(desk):
 
 
 def main():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         os.environ["EARBENCH_DATA"] = folder
         os.environ.pop("EARBENCH_DATABASE_URL", None)
-        command = [sys.executable, "-m", "app.cli", "serve", "--port", str(port)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                measure(Desk(next(line for line in server.stdout if "/welcome/" in line).split()[-1]))
-            finally:
-                server.terminate()
+        with Server() as server:
+            measure(Desk(next(word for word in server.printed.split() if "/welcome/" in word)))
 
 
 if __name__ == "__main__":

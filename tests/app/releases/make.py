@@ -8,7 +8,6 @@ from pathlib import Path
 
 from app.booth.routes import BOOTH_COOKIE
 from app.factory import create_app
-from app.store.models import BoothRow, CalibrationRow, db
 from app.studies.reading import PRESETS
 from auditory.corpus import bundled
 from tests.app.harness import Lab, earbench
@@ -30,18 +29,11 @@ def make(release, scratch):
     earbench("recordings", "add", "own", *words)
     earbench("study", "add", HERE / "everything.toml")
     lab = Lab(create_app(), scratch)
-    with lab.app.app_context():
-        channels = {
-            "left": {"full_scale_db_spl": 104, "response": [[250, -3], [4000, 4]]},
-            "right": {"full_scale_db_spl": 102},
-        }
-        db.session.add(
-            BoothRow(name="A", token="paired", calibration=CalibrationRow(booth_name="A", channels=channels))
-        )
-        db.session.commit()
+    left = {"full_scale_db_spl": 104, "response": [[250, -3], [4000, 4]]}
+    cookie = lab.calibrate(left, {"full_scale_db_spl": 102})
 
     in_booth = lab.enrol("everything", "simulated-1")
-    in_booth.client.set_cookie(BOOTH_COOKIE, "paired")
+    in_booth.client.set_cookie(BOOTH_COOKIE, cookie)
     listen(in_booth, until=lambda _: False)
     halfway = lab.enrol("everything", "simulated-2", transducer="bluetooth", ear="left")
     listen(
