@@ -42,14 +42,20 @@ ELSEWHERE = {
     "Paradigm):": "test_docs.py",
 }
 NEEDS = {"networks.md": "torch", "findings.md": "torch", "voice.md": "onnxruntime"}
-WORD = bundled("rhyme")["veal"].sound
+RESULTS = {
+    "README.md": "report/report.html",
+    "commands.md": "report/report.html",
+    "data-out.md": "my-study.zip",
+    "hebbian.md": "hebbian/report.html",
+    "server.md": "lab.zip",
+}
 
 
 def simulated(path, study, listeners=2):
     earbench("simulate", study, "-o", path, "--listeners", listeners)
 
 
-def write_sound(path, sound=WORD):
+def write_sound(path, sound):
     Path(path).parent.mkdir(exist_ok=True)
     soundfile.write(path, sound.samples, sound.rate_hz)
 
@@ -172,3 +178,5 @@ def test_the_examples_run(lab, path, tmp_path, monkeypatch):
             exec(example, names)
         else:
             run(example)
+    if path.name in RESULTS:
+        assert Path(RESULTS[path.name]).stat().st_size > 1000
