@@ -8,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from app.export.csv_file import CsvCells, quoted
+from app.export.csv_file import Cells, cell_text, quoted
 from app.export.dataset import labels, methods, write_json, write_readme
 from app.export.placing import whole_folder
 from app.export.tables import Table, Tables
@@ -26,10 +26,11 @@ _LAYOUT = (
 )
 
 
-class _TsvCells(CsvCells):
+class _TsvCells(Cells):
     separator, line_end = "\t", "\n"
 
-    def escaped(self, text: str) -> str:
+    def written(self, value: Any) -> str:
+        text = cell_text(value)
         text = text if text.isprintable() else text.translate(_ESCAPES)
         return quoted(text) if text.startswith('"') else text or "n/a"
 

@@ -1,4 +1,4 @@
-"""Tables as CSV that spreadsheets open safely."""
+"""Rows written as text, quickly, and CSV that spreadsheets open safely."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -27,19 +27,19 @@ def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-class CsvCells(dict[Any, str]):
+class Cells(dict[Any, str]):
     """Each value as it stands in the file. Most recur, and looking them up is far quicker than `csv.writer`."""
 
-    separator, line_end = ",", "\r\n"
+    separator = line_end = ""
+
+    def written(self, value: Any) -> str:
+        raise NotImplementedError
 
     def __missing__(self, value: Any) -> str:
-        text = self.escaped(cell_text(value))
+        text = self.written(value)
         if len(text) < _LONGEST_KEPT:
             self[value] = text
         return text
-
-    def escaped(self, text: str) -> str:
-        return quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
 
     def write(self, file: TextIO, rows: Iterable[Values]) -> int:
         """Returns the number of rows."""
@@ -50,6 +50,24 @@ class CsvCells(dict[Any, str]):
             if len(self) > _CELLS_KEPT:
                 self.clear()
         return count
+
+
+class CsvCells(Cells):
+    separator, line_end = ",", "\r\n"
+
+    def written(self, value: Any) -> str:
+        text = cell_text(value)
+        return quoted(text) if _needs_quotes(text) else text
+
+    def __missing__(self, value: Any) -> str:
+        """Each trial has a new hash and a new time. Keeping those costs a tenth of an export's time."""
+        if type(value) is str and len(value) in (64, 24) and value[0].isalnum() and not _needs_quotes(value):
+            return value
+        return Cells.__missing__(self, value)
+
+
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> int:

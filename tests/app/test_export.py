@@ -263,7 +263,7 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-TEXT = st.text() | st.text('a=,"\n', min_size=24, max_size=24)
+TEXT = st.text() | st.text('a=,"\n', min_size=24, max_size=24)  # as long as a time, which takes a short cut
 
 
 @given(st.lists(st.none() | st.booleans() | TEXT | st.floats(allow_nan=False) | st.integers(), min_size=2))
